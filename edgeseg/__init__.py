@@ -1,0 +1,1 @@
+"""Segment camera photos on small boards inside a hard memory budget."""

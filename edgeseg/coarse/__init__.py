@@ -1,0 +1,1 @@
+"""Coarse methods: each turns the small working image into regions, and is one file here."""

@@ -1,0 +1,87 @@
+"""What a coarse method is: the one interface between a segmenter and the rest of the pipeline."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from functools import cached_property
+from typing import ClassVar, NamedTuple
+
+from edgeseg.cost import Cost, Shape
+from edgeseg.native.arrays import Array
+from edgeseg.structures.colour import to_lab
+
+# Lengths and areas in a method's settings are pixels of a picture of this size, the papers' own.
+# A method scales them to the working image, so that its regions don't depend on λ.
+REFERENCE_PIXELS = 481 * 321
+
+
+@dataclass(frozen=True)
+class WorkingImage:
+    """The downsampled picture that a method segments."""
+
+    rgb: Array  # (h, w, 3) uint8
+    threads: int = 1
+
+    @cached_property
+    def lab(self) -> Array:
+        """(3, h, w) float32 CIELAB, shared with the merge stage: don't write to it."""
+        return to_lab(self.rgb)
+
+    @property
+    def zoom(self) -> float:
+        """Working pixels along one pixel of the reference picture."""
+        return (self.rgb.shape[0] * self.rgb.shape[1] / REFERENCE_PIXELS) ** 0.5
+
+
+class Regions(NamedTuple):
+    """A method's answer."""
+
+    labels: Array  # (h, w) int32, 0..count-1, each one 8-connected piece
+    n_regions: int
+    strength: Array | None = None  # (h, w) float32 boundary strength; None is the Lab gradient
+
+
+class Linkage(NamedTuple):
+    """How the merge stage prices joining two neighbouring regions. The cheapest pair joins first.
+
+    cost = (mean boundary strength + boundary_floor)
+         × (χ² of the colour histograms + histogram_floor) ^ histogram
+         × (distance of the mean Lab colours + colour_floor) ^ colour
+         × (harmonic size as a share of the picture) ^ size
+         × (shared length / √harmonic size in pixels) ^ -contact
+
+    The default cut makes every join that costs less than `cut`.
+    """
+
+    cut: float
+    boundary_floor: float = 0.0
+    histogram: float = 0.0
+    histogram_floor: float = 0.01
+    colour: float = 0.0
+    colour_floor: float = 1.0
+    size: float = 0.0
+    contact: float = 0.0
+
+
+@dataclass(frozen=True)
+class Method(ABC):
+    """A coarse method and its settings. A subclass in `edgeseg/coarse/<name>.py` is found by name."""
+
+    name: ClassVar[str]
+    useful_pixels: ClassVar[int]  # the working size past which the method stops gaining
+    linkage: ClassVar[Linkage]
+
+    @abstractmethod
+    def segment(self, image: WorkingImage, merging: bool) -> Regions:
+        """Regions of any image from 1×1 up.
+
+        With `merging`, they are the leaves of the merge tree, so they should be fine rather than
+        final. Without, they are the method's own result, as in its paper.
+        """
+
+    @abstractmethod
+    def cost(self, shape: Shape) -> Cost:
+        """The cost of `segment` on a working image of this shape, `image.lab` apart."""
+
+    @abstractmethod
+    def max_regions(self, shape: Shape, merging: bool) -> int:
+        """The most regions that `segment` can return for any content. It sizes the merge stage."""

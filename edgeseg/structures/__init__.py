@@ -1,0 +1,1 @@
+"""The data structures that the stages share. Each exists once."""

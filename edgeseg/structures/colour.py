@@ -1,0 +1,102 @@
+"""The working image in CIELAB, and the filters that methods and the merge stage apply to it."""
+
+import functools
+import math
+
+import numpy as np
+
+from edgeseg.native import helper, kernel
+from edgeseg.native.arrays import F32, Array, ConstU8x3, F32x2, F32x3
+
+_CURVE_STEPS = 8191
+
+
+def to_lab(rgb: Array) -> Array:
+    """sRGB uint8 (h, w, 3) as planar float32 (3, h, w): L in 0..100, then a and b."""
+    lab = np.empty((3, *rgb.shape[:2]), np.float32)
+    _fill_lab(np.ascontiguousarray(rgb), *_tables(), lab)
+    return lab
+
+
+def blur(planes: Array, sigma: float) -> Array:
+    """A Gaussian blur of float32 (n, h, w), cut off at 3σ, with the border repeated."""
+    if sigma <= 0:
+        return planes
+    radius = math.ceil(3 * sigma)
+    taps = np.exp(-0.5 * (np.arange(-radius, radius + 1) / sigma) ** 2)
+    blurred = np.zeros_like(planes)
+    padded_row = np.empty(planes.shape[2] + 2 * radius, np.float32)
+    _fill_blurred(planes, (taps / taps.sum()).astype(np.float32), padded_row, blurred)
+    return blurred
+
+
+def gradient(planes: Array, weights: tuple[float, ...]) -> Array:
+    """The length of the central difference of float32 (n, h, w), each plane scaled by a weight."""
+    squares = np.zeros(planes.shape[1:], np.float32)
+    _add_squared_differences(planes, np.array(weights, np.float32), squares)
+    return np.sqrt(squares, out=squares)
+
+
+@functools.cache
+def _tables() -> tuple[Array, Array]:
+    encoded = np.arange(256) / 255
+    linear = np.where(encoded <= 0.04045, encoded / 12.92, ((encoded + 0.055) / 1.055) ** 2.4)
+    ratio = np.arange(_CURVE_STEPS + 2) / _CURVE_STEPS
+    curve = np.where(ratio > 216 / 24389, np.cbrt(ratio), ratio * 841 / 108 + 4 / 29)
+    return (linear * _CURVE_STEPS).astype(np.float32), curve.astype(np.float32)
+
+
+@kernel
+def _fill_lab(rgb: ConstU8x3, linear: F32, curve: F32, lab: F32x3) -> None:
+    for y in range(rgb.shape[0]):
+        for x in range(rgb.shape[1]):
+            red, green, blue = linear[rgb[y, x, 0]], linear[rgb[y, x, 1]], linear[rgb[y, x, 2]]
+            # XYZ over the D65 white, rounded to a step of the curve's table.
+            fx = curve[np.uint32(0.433953 * red + 0.376219 * green + 0.189828 * blue + 0.5)]
+            fy = curve[np.uint32(0.212671 * red + 0.715160 * green + 0.072169 * blue + 0.5)]
+            fz = curve[np.uint32(0.017758 * red + 0.109477 * green + 0.872765 * blue + 0.5)]
+            lab[0, y, x] = 116 * fy - 16
+            lab[1, y, x] = 500 * (fx - fy)
+            lab[2, y, x] = 200 * (fy - fz)
+
+
+@helper
+def _add_scaled(target: F32, source: F32, factor: float) -> None:
+    for x in range(target.size):
+        target[x] += factor * source[x]
+
+
+@kernel
+def _fill_blurred(planes: F32x3, taps: F32, padded_row: F32, blurred: F32x3) -> None:
+    count, height, width = planes.shape
+    radius = taps.size // 2
+    for plane in range(count):
+        for y in range(height):
+            for x in range(padded_row.size):
+                padded_row[x] = 0
+            for tap in range(taps.size):
+                source_y = min(max(y + tap - radius, 0), height - 1)
+                _add_scaled(padded_row[radius : radius + width], planes[plane, source_y], taps[tap])
+            for x in range(radius):
+                padded_row[x] = padded_row[radius]
+                padded_row[radius + width + x] = padded_row[radius + width - 1]
+            for tap in range(taps.size):
+                _add_scaled(blurred[plane, y], padded_row[tap:], taps[tap])
+
+
+@helper
+def _add_squared_difference(target: F32, first: F32, second: F32, weight: float) -> None:
+    for x in range(target.size):
+        difference = weight * (first[x] - second[x])
+        target[x] += difference * difference
+
+
+@kernel
+def _add_squared_differences(planes: F32x3, weights: F32, squares: F32x2) -> None:
+    count, height, width = planes.shape
+    for plane in range(count):
+        for y in range(height):
+            above, below = planes[plane, max(y - 1, 0)], planes[plane, min(y + 1, height - 1)]
+            row = planes[plane, y]
+            _add_squared_difference(squares[y], above, below, weights[plane])
+            _add_squared_difference(squares[y, 1 : width - 1], row, row[2:], weights[plane])
