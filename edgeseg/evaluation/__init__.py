@@ -1,0 +1,1 @@
+"""Scoring a method on a data set."""

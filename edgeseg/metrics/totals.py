@@ -1,0 +1,16 @@
+"""Scores over a data set. Each metric keeps an image's sums, so that images can be added up."""
+
+from collections.abc import Iterable
+from typing import Any, TypeVar
+
+from edgeseg.errors import OptionError
+
+Sums = TypeVar("Sums", bound=tuple[Any, ...])
+
+
+def pool(scores: Iterable[Sums]) -> Sums:
+    """Add up the scores of several images, all of one type, into the scores of the data set."""
+    images = list(scores)
+    if not images:
+        raise OptionError("there are no scores to pool: pass those of at least one image.")
+    return type(images[0])(*map(sum, zip(*images, strict=True)))
