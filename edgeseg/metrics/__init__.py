@@ -3,7 +3,33 @@
 `references` is one label map or a sequence of them, of the labels' shape. Any label values do.
 """
 
+from edgeseg.metrics.boundaries import (
+    BoundaryMatcher,
+    BoundaryScores,
+    bf1,
+    boundary_f,
+    boundary_scores,
+    single_reference,
+)
+from edgeseg.metrics.objects import object_f
 from edgeseg.metrics.regions import RegionScores, covering, pri, region_scores, vi
+from edgeseg.metrics.sweeps import Optimum, optimum
 from edgeseg.metrics.totals import pool
 
-__all__ = ["RegionScores", "covering", "pool", "pri", "region_scores", "vi"]
+__all__ = [
+    "BoundaryMatcher",
+    "BoundaryScores",
+    "Optimum",
+    "RegionScores",
+    "bf1",
+    "boundary_f",
+    "boundary_scores",
+    "covering",
+    "object_f",
+    "optimum",
+    "pool",
+    "pri",
+    "region_scores",
+    "single_reference",
+    "vi",
+]

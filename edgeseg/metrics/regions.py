@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from edgeseg.metrics.inputs import References, label_map, reference_maps
+from edgeseg.metrics.inputs import References, check_shape, label_map, reference_maps
 from edgeseg.metrics.overlaps import Overlaps, overlaps
 
 
@@ -39,8 +39,9 @@ class RegionScores(NamedTuple):
 
 def region_scores(labels: ArrayLike, references: References) -> RegionScores:
     """Covering, PRI and VI of one image together, in a form that `pool` adds up."""
-    segments = label_map(labels)
-    tables = [overlaps(segments, each) for each in reference_maps(references, segments.shape)]
+    segments, maps = label_map(labels), reference_maps(references)
+    check_shape(maps[0].shape, segments.shape)
+    tables = [overlaps(segments, each) for each in maps]
     return RegionScores(
         covered_area=sum(map(_covered_area, tables)),
         reference_area=segments.size * len(tables),

@@ -13,4 +13,5 @@ def pool(scores: Iterable[Sums]) -> Sums:
     images = list(scores)
     if not images:
         raise OptionError("there are no scores to pool: pass those of at least one image.")
-    return type(images[0])(*map(sum, zip(*images, strict=True)))
+    kind: Any = type(images[0])
+    return kind(*map(sum, zip(*images, strict=True)))
