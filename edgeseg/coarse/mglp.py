@@ -1,0 +1,104 @@
+"""MGLP: multi-level graph label propagation (Belizario and Batista Neto, 2020)."""
+
+import math
+from collections import deque
+from collections.abc import Iterator
+from dataclasses import dataclass
+from numbers import Real
+from typing import ClassVar
+
+import numpy as np
+
+from edgeseg.coarse import _snic
+from edgeseg.coarse._moments import colour_moments
+from edgeseg.coarse._propagation import propagate
+from edgeseg.coarse.method import REFERENCE_PIXELS, Linkage, Method, Regions, WorkingImage
+from edgeseg.cost import Cost, Shape
+from edgeseg.errors import OptionError, unknown_name
+from edgeseg.native.arrays import Array
+from edgeseg.structures import region_graph
+
+_SMALLEST_SIDE = 2  # working pixels
+# The merge stage can only join, so it gets finer superpixels and a stricter similarity.
+_LEAF_SIDE = 0.5
+_LEAF_STRICTNESS = 8
+
+
+def _raster_order(rows: int, columns: int) -> Array:
+    return np.arange(rows * columns)
+
+
+def _spiral_order(rows: int, columns: int) -> Array:
+    """Square rings round the central cell, each clockwise from just after its top left corner."""
+    y, x = np.indices((rows, columns)).reshape(2, -1) - np.array([[rows // 2], [columns // 2]])
+    ring = np.maximum(abs(y), abs(x))
+    along = np.where(x > y, x + y + 2 * ring, 6 * ring - x - y)
+    return np.lexsort((along, ring))
+
+
+_TRAVERSALS = {"spiral": _spiral_order, "raster": _raster_order}
+_TRAVERSALS |= {"SPI": _spiral_order, "CON": _raster_order}
+
+
+@dataclass(frozen=True)
+class MGLP(Method):
+    """Superpixels take the commonest label of their similar neighbours, level after level.
+
+    `side` is a superpixel's side in pixels of a 481×321 picture, and at least two working pixels.
+    `threshold` is the least similarity, from 0 to 1, at which a neighbour votes: higher gives more
+    regions. `traversal` is the order of voting: "spiral" from the centre or "raster" by rows,
+    which the paper calls "SPI" and "CON".
+    """
+
+    side: float = 18
+    threshold: float = 0.25
+    traversal: str = "spiral"
+
+    name: ClassVar[str] = "mglp"
+    useful_pixels: ClassVar[int] = 40_000
+    linkage: ClassVar[Linkage] = Linkage(cut=1.0, histogram=1.0, size=0.5)
+
+    def __post_init__(self) -> None:
+        if not (isinstance(self.side, Real) and 0 < self.side < math.inf):
+            raise OptionError(f"MGLP's side is {self.side!r}: give a positive number, such as 18.")
+        if not (isinstance(self.threshold, Real) and 0 <= self.threshold <= 1):
+            raise OptionError(
+                f"MGLP's threshold is {self.threshold!r}: give a number from 0 to 1, such as 0.25."
+            )
+        if self.traversal not in list(_TRAVERSALS):
+            raise unknown_name("traversal", self.traversal, _TRAVERSALS)
+
+    def segment(self, image: WorkingImage, merging: bool) -> Regions:
+        """The last level."""
+        superpixels, levels = self._propagate(image, merging)
+        (groups,) = deque(levels, maxlen=1)
+        return Regions(groups.take(superpixels), int(groups.max()) + 1)
+
+    def levels(self, image: WorkingImage, merging: bool = False) -> list[Array]:
+        """The label map of every level, from the superpixels to the final regions."""
+        superpixels, levels = self._propagate(image, merging)
+        return [groups.take(superpixels) for groups in levels]
+
+    def cost(self, shape: Shape) -> Cost:
+        pixels, superpixels = math.prod(shape), self.max_regions(shape, merging=True)
+        growing = _snic.memory_bytes(shape, superpixels)
+        voting = 16 * pixels + 400 * superpixels
+        return Cost(max(growing, voting) + 32_768, 70e-9 * pixels + 0.5e-6 * superpixels + 2e-4)
+
+    def max_regions(self, shape: Shape, merging: bool) -> int:
+        return math.prod(_snic.seed_grid(shape, self._working_side(shape, merging)))
+
+    def _working_side(self, shape: Shape, merging: bool) -> float:
+        zoom = math.sqrt(math.prod(shape) / REFERENCE_PIXELS)
+        return max(self.side * zoom * (_LEAF_SIDE if merging else 1), _SMALLEST_SIDE)
+
+    def _propagate(self, image: WorkingImage, merging: bool) -> tuple[Array, Iterator[Array]]:
+        """Superpixels numbered in order of traversal, and their groups at each level."""
+        shape = image.rgb.shape[:2]
+        side = self._working_side(shape, merging)
+        order = _TRAVERSALS[self.traversal](*_snic.seed_grid(shape, side))
+        superpixels = np.argsort(order).astype(np.int32)[_snic.snic(image.lab, side)]
+        descriptors = colour_moments(image.lab, superpixels, order.size)
+        edges = region_graph.region_graph(superpixels, order.size).ends
+        threshold = self.threshold ** (1 / _LEAF_STRICTNESS if merging else 1)
+        return superpixels, propagate(descriptors, edges, threshold)
