@@ -5,8 +5,8 @@ import numpy as np
 from edgeseg.native import kernel
 from edgeseg.native.arrays import F32, F64, I32, Array, F64x2
 
-# A channel that varies less than this holds only noise, such as the colour of a grey picture.
-_LEAST_SPREAD = 2.0
+# In Lab units. Stretching a flatter channel, such as the colour of a grey scene, stretches noise.
+_LEAST_SPREAD = 7.0
 
 
 def colour_moments(lab: Array, labels: Array, count: int) -> Array:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from edgeseg.native import kernel
+from edgeseg.native import helper, kernel
 from edgeseg.native.arrays import I32, Array, F64x2, I32x2
 from edgeseg.structures.components import number_sets
 from edgeseg.structures.union_find import find, unite
@@ -28,7 +28,7 @@ def propagate(descriptors: Array, edges: Array, threshold: float) -> Iterator[Ar
         first_link, last_asker, parent = np.full((3, count), -1, np.int32)
         labels, votes = np.arange(count, dtype=np.int32), np.zeros(count, np.int32)
         _link_similar(descriptors, edges, reach, first_link, next_link)
-        _vote(edges.reshape(-1), first_link, next_link, last_asker, votes, labels)
+        _vote(descriptors, edges.reshape(-1), first_link, next_link, last_asker, votes, labels)
         remaining = _number_groups(edges, parent, labels)
         if remaining == count:
             return
@@ -38,17 +38,21 @@ def propagate(descriptors: Array, edges: Array, threshold: float) -> Iterator[Ar
         groups, descriptors = labels[groups], sums
 
 
+@helper
+def _squared_distance(descriptors: F64x2, first: int, second: int) -> float:
+    total = 0.0
+    for axis in range(descriptors.shape[1]):
+        total += (descriptors[first, axis] - descriptors[second, axis]) ** 2
+    return total
+
+
 @kernel
 def _link_similar(
     descriptors: F64x2, edges: I32x2, reach: float, first_link: I32, next_link: I32
 ) -> None:
     """List each vertex's similar neighbours. A link is the neighbour's place in flat `edges`."""
     for edge in range(edges.shape[0]):
-        first, second = descriptors[edges[edge, 0]], descriptors[edges[edge, 1]]
-        squared_distance = 0.0
-        for axis in range(first.size):
-            squared_distance += (first[axis] - second[axis]) ** 2
-        if squared_distance <= reach:
+        if _squared_distance(descriptors, edges[edge, 0], edges[edge, 1]) <= reach:
             for end in range(2):
                 vertex, link = edges[edge, end], 2 * edge + 1 - end
                 next_link[link], first_link[vertex] = first_link[vertex], link
@@ -56,18 +60,28 @@ def _link_similar(
 
 @kernel
 def _vote(
-    ends: I32, first_link: I32, next_link: I32, last_asker: I32, votes: I32, labels: I32
+    descriptors: F64x2,
+    ends: I32,
+    first_link: I32,
+    next_link: I32,
+    last_asker: I32,
+    votes: I32,
+    labels: I32,
 ) -> None:
-    """Give each vertex in turn its similar neighbours' commonest label, the lowest in a tie."""
+    """Give each vertex in turn the commonest label among its similar neighbours.
+
+    A tie goes to the label that began at the most similar vertex, and then to the lowest.
+    """
     for vertex in range(labels.size):
-        link, most = first_link[vertex], 0
+        link, best = first_link[vertex], (0, 0.0, 0)
         while link >= 0:
             neighbour, link = ends[link], next_link[link]
             if last_asker[neighbour] != vertex:  # contraction leaves parallel edges
                 last_asker[neighbour], label = vertex, labels[neighbour]
                 votes[label] += 1
-                if votes[label] > most or (votes[label] == most and label < labels[vertex]):
-                    labels[vertex], most = label, votes[label]
+                claim = (-votes[label], _squared_distance(descriptors, vertex, label), label)
+                if claim < best:
+                    labels[vertex], best = label, claim
         link = first_link[vertex]
         while link >= 0:
             votes[labels[ends[link]]], link = 0, next_link[link]
