@@ -64,10 +64,11 @@ class Linkage(NamedTuple):
 
 @dataclass(frozen=True)
 class Method(ABC):
-    """A coarse method and its settings. A subclass in `edgeseg/coarse/<name>.py` is found by name."""
+    """A coarse method and its settings. One in `edgeseg/coarse/<name>.py` is found by name."""
 
     name: ClassVar[str]
     useful_pixels: ClassVar[int]  # the working size past which the method stops gaining
+    least_pixels: ClassVar[int] = 0  # the smallest worth using to save time; 0 is a quarter of that
     linkage: ClassVar[Linkage]
 
     @abstractmethod

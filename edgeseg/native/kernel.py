@@ -7,6 +7,7 @@ owns every buffer, so that memory can be counted beforehand.
 """
 
 import functools
+import os
 import threading
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
@@ -66,6 +67,10 @@ class Kernel:
 KERNELS: list[Kernel] = []
 HELPERS: list[Callable[..., Any]] = []
 _loading = threading.RLock()
+# A fork in the middle of loading would leave the child with locks that nobody releases.
+os.register_at_fork(
+    before=_loading.acquire, after_in_parent=_loading.release, after_in_child=_loading.release
+)
 
 
 def kernel(function: Function, *, fastmath: bool = False) -> Function:

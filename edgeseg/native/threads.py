@@ -1,0 +1,45 @@
+"""Runs kernels side by side on a few long-lived threads. Safe from several threads and after fork."""
+
+import os
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor, wait
+
+MAX_THREADS = 4  # the stages are too short, and too bound by memory, to gain from more
+
+
+def run_all(tasks: Iterable[Callable[[], object]], threads: int) -> None:
+    """Run every task, on this thread and up to `threads - 1` others."""
+    share(lambda _worker, task: task(), list(tasks), threads)
+
+
+def share(work: Callable[..., object], items: list, threads: int) -> None:
+    """Call `work(worker, item)` for each item. A worker, 0..threads-1, does one item at a time."""
+    remaining = iter(items)
+
+    def drain(worker: int) -> None:
+        for item in remaining:
+            work(worker, item)
+
+    helpers = []
+    try:
+        for worker in range(1, min(threads, len(items))):
+            helpers.append(_pool.submit(drain, worker))
+    except RuntimeError:  # no more threads, as when Python is exiting: this one does it all
+        pass
+    try:
+        drain(0)
+    finally:
+        started = [helper for helper in helpers if not helper.cancel()]
+        wait(started)
+    for helper in started:
+        helper.result()
+
+
+def _new_pool() -> None:
+    global _pool
+    _pool = ThreadPoolExecutor(MAX_THREADS - 1, "edgeseg")
+
+
+_pool: ThreadPoolExecutor
+_new_pool()
+os.register_at_fork(after_in_child=_new_pool)  # the child inherits the pool without its threads
