@@ -16,26 +16,28 @@ SIGMA = 0.5  # of the Gaussian similarity
 def propagate(descriptors: Array, edges: Array, threshold: float) -> Iterator[Array]:
     """Yield each vertex's group at every level, from one group a vertex until nothing joins.
 
-    Groups are connected, and numbered in the order of their first vertices.
+    Groups are connected, and numbered in the order of their first vertices. A group's descriptor
+    is the mean over its vertices of the first level.
     """
     # exp(−d² / 2σ²) ≥ threshold, solved for d².
     reach = -2 * SIGMA**2 * math.log(threshold) if threshold > 0 else math.inf
     groups, edges = np.arange(len(descriptors), dtype=np.int32), edges.copy()
     next_link = np.empty(edges.size, np.int32)
+    means = descriptors
     while True:
         yield groups
-        count = len(descriptors)
+        count = len(means)
         first_link, last_asker, parent = np.full((3, count), -1, np.int32)
         labels, votes = np.arange(count, dtype=np.int32), np.zeros(count, np.int32)
-        _link_similar(descriptors, edges, reach, first_link, next_link)
-        _vote(descriptors, edges.reshape(-1), first_link, next_link, last_asker, votes, labels)
+        _link_similar(means, edges, reach, first_link, next_link)
+        _vote(means, edges.reshape(-1), first_link, next_link, last_asker, votes, labels)
         remaining = _number_groups(edges, parent, labels)
         if remaining == count:
             return
-        sums = np.zeros((remaining, descriptors.shape[1]))
-        edges = edges[: _contract(labels, descriptors, sums, edges)]
-        sums /= np.bincount(labels)[:, None]
-        groups, descriptors = labels[groups], sums
+        groups, edges = labels[groups], edges[: _contract(labels, edges)]
+        means = np.zeros((remaining, descriptors.shape[1]))
+        _sum_by_group(groups, descriptors, means)
+        means /= np.bincount(groups)[:, None]
 
 
 @helper
@@ -99,11 +101,15 @@ def _number_groups(edges: I32x2, parent: I32, labels: I32) -> int:
 
 
 @kernel
-def _contract(groups: I32, descriptors: F64x2, sums: F64x2, edges: I32x2) -> int:
-    """Sum each group's descriptors, keep the edges between groups, and return how many."""
+def _sum_by_group(groups: I32, descriptors: F64x2, sums: F64x2) -> None:
     for vertex in range(groups.size):
         for axis in range(sums.shape[1]):
             sums[groups[vertex], axis] += descriptors[vertex, axis]
+
+
+@kernel
+def _contract(groups: I32, edges: I32x2) -> int:
+    """Keep the edges that run between groups, and return how many."""
     kept = 0
     for edge in range(edges.shape[0]):
         first, second = groups[edges[edge, 0]], groups[edges[edge, 1]]

@@ -26,7 +26,7 @@ def memory_bytes(shape: Shape, superpixels: int) -> int:
     return 17 * (shape[0] + 2) * (shape[1] + 2) + 16 * shape[0] * shape[1] + 64 * superpixels
 
 
-def snic(lab: Array, side: float, compactness=COMPACTNESS) -> Array:
+def snic(lab: Array, side: float) -> Array:
     """Label (3, h, w) Lab with 4-connected superpixels, numbered in raster order of their seeds."""
     _, height, width = lab.shape
     rows, columns = seed_grid((height, width), side)
@@ -43,7 +43,7 @@ def snic(lab: Array, side: float, compactness=COMPACTNESS) -> Array:
         colours.reshape(3, -1),
         width + 2,
         seeds,
-        compactness / side,
+        COMPACTNESS / side,
         np.zeros((seeds.size, 6), np.float32),
         np.full(_UNSEEN + 1, -1, np.int32),
         np.empty((2 * height * width + seeds.size, 2), np.int32),  # one offer across each side

@@ -82,7 +82,7 @@ class MGLP(Method):
     def cost(self, shape: Shape) -> Cost:
         pixels, superpixels = math.prod(shape), self.max_regions(shape, merging=True)
         growing = _snic.memory_bytes(shape, superpixels)
-        voting = 16 * pixels + 400 * superpixels
+        voting = 16 * pixels + 380 * superpixels
         return Cost(max(growing, voting) + 32_768, 70e-9 * pixels + 0.5e-6 * superpixels + 2e-4)
 
     def max_regions(self, shape: Shape, merging: bool) -> int:
