@@ -19,9 +19,10 @@ from edgeseg.native.arrays import Array
 from edgeseg.structures import region_graph
 
 _SMALLEST_SIDE = 2  # working pixels
-# The merge stage can only join, so it gets finer superpixels and a stricter similarity.
+# The merge stage can only join, so it gets superpixels of half the side, and similarities
+# raised to a power, which leaves it the doubtful joins.
 _LEAF_SIDE = 0.5
-_LEAF_STRICTNESS = 8
+_LEAF_STRICTNESS = 12
 
 
 def _raster_order(rows: int, columns: int) -> Array:
@@ -48,6 +49,8 @@ class MGLP(Method):
     `threshold` is the least similarity, from 0 to 1, at which a neighbour votes: higher gives more
     regions. `traversal` is the order of voting: "spiral" from the centre or "raster" by rows,
     which the paper calls "SPI" and "CON".
+
+    Ahead of the merge stage, both `side` and `threshold` are tightened by a fixed factor.
     """
 
     side: float = 18
@@ -56,7 +59,16 @@ class MGLP(Method):
 
     name: ClassVar[str] = "mglp"
     useful_pixels: ClassVar[int] = 40_000
-    linkage: ClassVar[Linkage] = Linkage(cut=1.0, histogram=1.0, size=0.5)
+    linkage: ClassVar[Linkage] = Linkage(
+        cut=0.75,
+        boundary_floor=0.45,
+        histogram=1.0,
+        histogram_floor=0.011,
+        colour=-0.37,
+        colour_floor=1.3,
+        size=0.37,
+        contact=0.27,
+    )
 
     def __post_init__(self) -> None:
         if not (isinstance(self.side, Real) and 0 < self.side < math.inf):
