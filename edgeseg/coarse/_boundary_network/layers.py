@@ -1,0 +1,118 @@
+"""The network's two operations on feature maps.
+
+A feature map is float32 (h + 2, w + 2, channels) with a border of zeros, so that the pixels under
+one row of a filter are one contiguous run of values.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from edgeseg.native import kernel
+from edgeseg.native.arrays import F32, Array, F32x3
+from edgeseg.native.lanes import LANES, load, multiply_add, store_at_least
+
+_CACHE_LINE = 64
+
+
+class Layer(NamedTuple):
+    """A convolution whose output channels come in groups of `LANES`."""
+
+    filters: Array  # float32 (groups, side, side, inputs, LANES)
+    biases: Array  # float32 (groups × LANES,)
+
+    @classmethod
+    def pack(cls, filters: Array, biases: Array) -> "Layer":
+        """From filters of shape (outputs, inputs, side, side)."""
+        grouped = filters.reshape(-1, LANES, *filters.shape[1:]).transpose(0, 3, 4, 2, 1)
+        packed = _aligned_zeros(grouped.size).reshape(grouped.shape)
+        packed[...] = grouped
+        return cls(packed, biases.astype(np.float32))
+
+
+def feature_map(height: int, width: int, channels: int) -> Array:
+    """A map of zeros."""
+    return _aligned_zeros((height + 2) * (width + 2) * channels).reshape(-1, width + 2, channels)
+
+
+def convolve(source: Array, layer: Layer, stride: int = 1, floor: float = 0.0) -> Array:
+    """Apply a layer, then raise the results to `floor`. A stride rounds the size up.
+
+    A filter of side 3 or 4 starts one pixel up and left of its output; side 4 needs even sizes.
+    """
+    height, width = (-(-(padded - 2) // stride) for padded in source.shape[:2])
+    target = feature_map(height, width, layer.biases.size)
+    _, side, _, inputs, _ = layer.filters.shape
+    row_step = source.shape[1] * inputs
+    values = source.reshape(-1)[row_step + inputs if side == 1 else 0 :]
+    filters, results = layer.filters.reshape(-1), target.reshape(-1)
+    _convolve(
+        values, row_step, inputs, filters, layer.biases, side, stride, floor, results, height, width
+    )
+    return target
+
+
+def add_enlarged(fine: Array, coarse: Array) -> Array:
+    """Add each pixel of `coarse` to the 2×2 of `fine` under it, in place, and clip at zero."""
+    _add_enlarged(fine, coarse)
+    return fine
+
+
+def _aligned_zeros(size: int) -> Array:
+    """Loads that straddle two cache lines cost double."""
+    spare = np.zeros(size + _CACHE_LINE // 4, np.float32)
+    start = -spare.ctypes.data % _CACHE_LINE // 4
+    return spare[start : start + size]
+
+
+@kernel
+def _convolve(
+    source: F32,
+    row_step: int,
+    inputs: int,
+    filters: F32,
+    biases: F32,
+    side: int,
+    stride: int,
+    floor: float,
+    target: F32,
+    height: int,
+    width: int,
+) -> None:
+    """Six pixels at a time: their sums fill the registers of NEON and AVX2 without spilling."""
+    outputs, run, step, last = biases.size, side * inputs, stride * inputs, width - 1
+    for y in range(height):
+        for channel in range(0, outputs, LANES):
+            for x0 in range(0, width, 6):
+                # Past the end of the row, the last pixel is simply worked out again.
+                x1, x2, x3 = min(x0 + 1, last), min(x0 + 2, last), min(x0 + 3, last)
+                x4, x5 = min(x0 + 4, last), min(x0 + 5, last)
+                sum0 = sum1 = sum2 = sum3 = sum4 = sum5 = load(biases, channel)
+                for filter_row in range(side):
+                    row = (y * stride + filter_row) * row_step
+                    taps = (channel * side + filter_row * LANES) * run
+                    for tap in range(run):
+                        weights, at = load(filters, taps + tap * LANES), row + tap
+                        sum0 = multiply_add(sum0, weights, source[np.uint64(at + x0 * step)])
+                        sum1 = multiply_add(sum1, weights, source[np.uint64(at + x1 * step)])
+                        sum2 = multiply_add(sum2, weights, source[np.uint64(at + x2 * step)])
+                        sum3 = multiply_add(sum3, weights, source[np.uint64(at + x3 * step)])
+                        sum4 = multiply_add(sum4, weights, source[np.uint64(at + x4 * step)])
+                        sum5 = multiply_add(sum5, weights, source[np.uint64(at + x5 * step)])
+                start = ((y + 1) * (width + 2) + 1) * outputs + channel
+                store_at_least(target, start + x0 * outputs, sum0, floor)
+                store_at_least(target, start + x1 * outputs, sum1, floor)
+                store_at_least(target, start + x2 * outputs, sum2, floor)
+                store_at_least(target, start + x3 * outputs, sum3, floor)
+                store_at_least(target, start + x4 * outputs, sum4, floor)
+                store_at_least(target, start + x5 * outputs, sum5, floor)
+
+
+@kernel
+def _add_enlarged(fine: F32x3, coarse: F32x3) -> None:
+    for y in range(1, fine.shape[0] - 1):
+        for x in range(1, fine.shape[1] - 1):
+            own, above = fine[y, x], coarse[(y + 1) >> 1, (x + 1) >> 1]
+            for channel in range(0, own.size, LANES):
+                total = multiply_add(load(own, channel), load(above, channel), 1.0)
+                store_at_least(own, channel, total, 0.0)

@@ -1,0 +1,38 @@
+"""The weight file: for each layer, 8-bit filters, a scale for each filter, and biases."""
+
+import functools
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+
+from edgeseg.coarse._boundary_network.layers import Layer
+from edgeseg.native.arrays import Array
+
+WEIGHTS = Path(__file__).with_name("weights.npz")
+Convolutions = dict[str, tuple[Array, Array]]  # name: (outputs, inputs, side, side) filters, biases
+
+
+def write_weights(convolutions: Convolutions, path: Path) -> None:
+    """Round the filters to 8 bits and save them."""
+    arrays = {}
+    for name, (filters, biases) in convolutions.items():
+        scales = np.abs(filters).max(axis=(1, 2, 3), initial=1e-12) / 127
+        arrays[name] = np.rint(filters / scales[:, None, None, None]).astype(np.int8)
+        arrays[f"{name}.affine"] = np.array([scales, biases], np.float32)
+    np.savez_compressed(path, allow_pickle=False, **arrays)
+
+
+def read_weights(path: Path) -> Iterator[tuple[str, Array, Array]]:
+    """Each layer's name, float32 filters and biases."""
+    with np.load(path, allow_pickle=False) as arrays:
+        for name in arrays.files:
+            if not name.endswith(".affine"):
+                scales, biases = arrays[f"{name}.affine"]
+                yield name, arrays[name] * scales[:, None, None, None], biases
+
+
+@functools.cache
+def shipped_layers() -> dict[str, Layer]:
+    """The layers in the package, read once."""
+    return {name: Layer.pack(filters, biases) for name, filters, biases in read_weights(WEIGHTS)}
