@@ -1,1 +1,34 @@
-"""Segment camera photos on small boards inside a hard memory budget."""
+"""Segment camera photos on small boards inside a hard memory budget.
+
+result = edgeseg.run("photo.jpg", profile="glass")
+result.labels  # (H, W) uint16
+"""
+
+from edgeseg import metrics
+from edgeseg.api import plan, refine, run
+from edgeseg.coarse.custom import Custom
+from edgeseg.coarse.felzenszwalb import Felzenszwalb
+from edgeseg.coarse.mglp import MGLP
+from edgeseg.errors import BudgetError, EdgesegError, ImageError, MissingExtraError, OptionError
+from edgeseg.output.segmentation import Segmentation
+from edgeseg.planning.plan import Plan
+from edgeseg.planning.profile import Profile
+
+__version__ = "0.1.0"
+__all__ = [
+    "MGLP",
+    "BudgetError",
+    "Custom",
+    "EdgesegError",
+    "Felzenszwalb",
+    "ImageError",
+    "MissingExtraError",
+    "OptionError",
+    "Plan",
+    "Profile",
+    "Segmentation",
+    "metrics",
+    "plan",
+    "refine",
+    "run",
+]

@@ -86,3 +86,7 @@ class Method(ABC):
     @abstractmethod
     def max_regions(self, shape: Shape, merging: bool) -> int:
         """The most regions that `segment` can return for any content. It sizes the merge stage."""
+
+    def unknown_costs(self) -> tuple[str, ...]:
+        """Which of "memory" and "time" `cost` cannot vouch for."""
+        return ()

@@ -2,11 +2,25 @@
 
 import numpy as np
 
+from edgeseg.errors import ImageError
 from edgeseg.native import helper, kernel
 from edgeseg.native.arrays import I32, Array, I32x2
 from edgeseg.structures.union_find import find, unite
 
 BYTES_PER_PIXEL = 12
+
+
+def numbered_values(labels: Array, what: str) -> tuple[Array, Array]:
+    """Someone's labels as int32 0..n-1, and the n values that those stand for."""
+    if labels.dtype.kind not in "biuf":
+        raise ImageError(f"{what} is {labels.dtype}, but labels must be integers or booleans.")
+    values = np.unique(labels)
+    if labels.dtype.kind == "f" and not (np.isfinite(values) & (values == values.round())).all():
+        raise ImageError(
+            f"{what} holds fractions or NaN, but labels must be whole numbers: if these are "
+            "scores, compare them with a threshold or take their argmax."
+        )
+    return values.searchsorted(labels).astype(np.int32, order="C"), values
 
 
 def connected_pieces(labels: Array) -> tuple[Array, int]:

@@ -1,0 +1,125 @@
+"""The three calls that most users need: `run`, `plan` and `refine`."""
+
+from numbers import Integral
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from edgeseg import pipeline
+from edgeseg.coarse.registry import MethodLike
+from edgeseg.errors import ImageError
+from edgeseg.native.arrays import Array, label_dtype
+from edgeseg.native.threads import MAX_THREADS
+from edgeseg.output.segmentation import Segmentation
+from edgeseg.planning import machine
+from edgeseg.planning.options import Options
+from edgeseg.planning.plan import Plan
+from edgeseg.planning.planner import make_plan
+from edgeseg.planning.profile import ProfileLike
+from edgeseg.refinement.refiner import Mode, Refiner
+from edgeseg.source import ImageLike, source_of
+from edgeseg.source.pixels import strips
+from edgeseg.structures.components import numbered_values
+
+
+def run(
+    image: ImageLike,
+    profile: ProfileLike = "host",
+    *,
+    method: MethodLike | None = None,
+    n_segments: int | None = None,
+    scale: float | None = None,
+    max_memory: int | str | None = None,
+    max_time: float | str | None = None,
+    merge: bool = True,
+    refine: Mode = "cascade",
+    mask: ArrayLike | None = None,
+    channels: str = "RGB",
+) -> Segmentation:
+    """Segment a picture within a device's budget. Labels are 1..n, each one connected piece.
+
+    Args:
+        image: a path, a binary file, a PIL image or an array. It is never changed.
+        profile: a name such as "glass" or "pi-4", a TOML file or a `Profile`.
+        method: a name such as "felzenszwalb" (the default), "contour" or "mglp", a settings
+            object such as `MGLP(side=18)`, or a function from a small RGB array to labels.
+        n_segments: exactly this many. Left out, the count follows the picture.
+        scale: force λ, in (0, 1]. The memory ceiling still applies.
+        max_memory: the most that the call may add to the process, as bytes or text like "64MB".
+        max_time: a target for the whole call, as seconds or text like "50ms".
+        merge: False gives the coarse method's own regions.
+        refine: "cascade", "paper" (Algorithm 1 in one step) or "nearest".
+        mask: boolean (H, W). Pixels outside it get label 0 and influence nothing.
+        channels: an array's order, such as "BGR", "RGBX" or "YUV420".
+
+    Raises:
+        ImageError: the image or mask cannot be used.
+        BudgetError: nothing fits. It comes before the large allocations.
+        OptionError: an option or the profile cannot be used.
+    """
+    options = Options.checked(
+        profile, method, n_segments, scale, max_memory, max_time, merge, refine
+    )
+    return Segmentation(*pipeline.segment(source_of(image, mask, channels), options))
+
+
+def plan(
+    image: ImageLike | tuple[int, ...],
+    profile: ProfileLike = "host",
+    *,
+    method: MethodLike | None = None,
+    n_segments: int | None = None,
+    scale: float | None = None,
+    max_memory: int | str | None = None,
+    max_time: float | str | None = None,
+    merge: bool = True,
+    refine: Mode = "cascade",
+    mask: ArrayLike | None = None,
+    channels: str = "RGB",
+) -> Plan:
+    """The plan that `run` would follow, from a file's header or the (H, W) of a uint8 array."""
+    options = Options.checked(
+        profile, method, n_segments, scale, max_memory, max_time, merge, refine
+    )
+    if isinstance(image, tuple | list) and all(isinstance(side, Integral) for side in image):
+        image = _stand_in(image, channels)
+        channels = "YUV420" if channels.upper() == "YUV420" else "RGB"
+    return make_plan(source_of(image, mask, channels).header, options)
+
+
+def refine(
+    image: ImageLike, coarse_labels: ArrayLike, *, mode: Mode = "cascade", channels: str = "RGB"
+) -> Array:
+    """Enlarge any low-resolution label map or mask so that its boundaries follow the image's.
+
+    `coarse_labels` covers the whole upright image. The result is (H, W) with the same dtype and
+    values; 0 is a label like any other, and transparency is ignored.
+    """
+    refiner = Refiner(mode, min(machine.cores(), MAX_THREADS))
+    source, coarse = source_of(image, None, channels), np.asarray(coarse_labels)
+    height, width = source.header.shape
+    if coarse.ndim != 2 or not (0 < coarse.shape[0] <= height and 0 < coarse.shape[1] <= width):
+        raise ImageError(
+            f"the coarse labels have shape {coarse.shape}, but they must be (h, w) and no larger "
+            f"than the upright image, {(height, width)}."
+        )
+    numbers, values = numbered_values(coarse, "the coarse label map")
+    picture = source.open()._replace(mask=None)
+    labels = np.empty(picture.pixels.shape, label_dtype(len(values)))
+    refiner.fill(picture, numbers + 1, labels)
+    table = np.concatenate([values[:1], values])
+    same_size = table.itemsize == labels.itemsize
+    refined = labels.view(table.dtype) if same_size else np.empty(labels.shape, table.dtype)
+    for rows in strips(picture.pixels.shape):
+        refined[rows] = table.take(labels[rows])
+    return refined
+
+
+def _stand_in(shape: tuple | list, channels: str) -> Array:
+    """An array of that shape that takes no memory."""
+    if len(shape) not in (2, 3) or min(shape) < 1:
+        raise ImageError(f"the shape is {tuple(shape)}, but it must be (H, W), each from 1 up.")
+    if channels.upper() == "YUV420":
+        return np.broadcast_to(np.zeros(shape[1], np.uint8), shape)
+    depth = shape[2:] if shape[2:] and shape[2] != 4 else (3,)
+    return np.broadcast_to(np.uint8(0), (*shape[:2], *depth))

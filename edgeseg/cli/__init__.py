@@ -1,0 +1,49 @@
+"""The `edgeseg` command.
+
+Each command is a module here. Its docstring is its help, of which the first line is the summary
+and the end an example; `add_arguments(parser)` declares its options, and `main(args)` runs it and
+returns the exit status.
+"""
+
+import argparse
+import importlib
+import logging
+import sys
+
+import edgeseg
+
+COMMANDS = (
+    "plan",
+    "profiles",
+)
+
+
+def main(argv: list[str] | None = None) -> int:
+    """Run a command. A problem with the input or options is one line on standard error."""
+    parser = argparse.ArgumentParser(
+        prog="edgeseg",
+        description="Segment camera photos on small boards inside a hard memory budget.",
+        epilog="Example: edgeseg segment photo.jpg --profile glass -o labels.png",
+    )
+    parser.add_argument("--version", action="version", version=edgeseg.__version__)
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    for name in COMMANDS:
+        module = importlib.import_module(f"edgeseg.cli.{name}")
+        command = commands.add_parser(
+            name,
+            help=str(module.__doc__).splitlines()[0],
+            description=module.__doc__,
+            formatter_class=argparse.RawDescriptionHelpFormatter,
+        )
+        module.add_arguments(command)
+        command.set_defaults(main=module.main)
+    args = parser.parse_args(argv)
+    logging.basicConfig(format="edgeseg: %(message)s")
+    logging.getLogger("edgeseg").setLevel(logging.INFO)
+    try:
+        return args.main(args)
+    except (edgeseg.EdgesegError, OSError) as error:
+        print(f"edgeseg: {error}", file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        return 130

@@ -1,0 +1,152 @@
+"""Builds the merge tree by joining the cheapest pair of neighbours, again and again.
+
+A join changes the price of every edge around it. Repricing them all would be quadratic for a
+background with many neighbours, so an edge is repriced only when it comes to the top of the heap.
+"""
+
+import numpy as np
+
+from edgeseg.coarse.method import Linkage
+from edgeseg.merge.appearance import FEATURES, describe, price
+from edgeseg.merge.tree import Tree
+from edgeseg.native import helper, kernel
+from edgeseg.native.arrays import F32, F64, I32, I64, Array, F32x2, I32x2
+from edgeseg.structures import region_graph as graphs
+from edgeseg.structures.heap import entry, item_of, pop, push
+
+_TOLERANCE = 1.02  # an edge whose price rose by less than this keeps its turn
+_NONE = -1
+
+
+def memory_bytes(regions: int, pixels: int) -> int:
+    """The workspace of `agglomerate`."""
+    edges = graphs.max_edges(regions, pixels)
+    return graphs.memory_bytes(regions, pixels) + (4 * FEATURES + 32) * regions + 28 * edges
+
+
+def agglomerate(lab: Array, labels: Array, count: int, strength: Array, linkage: Linkage) -> Tree:
+    """The tree over int32 `labels` in 0..count-1, where -1 belongs to no region."""
+    graph = graphs.region_graph(labels, count, strength)
+    edges = len(graph.ends)
+    joins, prices = np.empty((count, 2), np.int32), np.empty(count, np.float32)
+    made = _join_all(
+        describe(lab, labels, count),
+        graph.ends.reshape(-1),
+        graph.length,
+        graph.strength,
+        np.array(linkage[1:], np.float64),
+        labels.size,
+        np.full(count, _NONE, np.int32),
+        np.empty(2 * edges, np.int32),
+        np.zeros(count, np.int32),
+        np.empty(edges, np.float32),
+        np.empty(2 * edges, np.int64),
+        joins,
+        prices,
+    )
+    rising = np.maximum.accumulate(prices[:made])
+    return Tree(count, joins[:made], rising / (rising + np.float32(linkage.cut)))
+
+
+# Edge e has the ends 2e and 2e + 1. `owner` gives an end's region, and each region has a linked
+# list of its ends. An edge that is gone has length 0, and leaves the lists when they are walked.
+
+
+@helper
+def _attach(end: int, region: int, owner: I32, first_end: I32, next_end: I32, degree: I32) -> None:
+    owner[end] = region
+    next_end[end], first_end[region] = first_end[region], end
+    degree[region] += 1
+
+
+@helper
+def _edge_between(
+    region: int, other: int, owner: I32, length: I32, first_end: I32, next_end: I32
+) -> int:
+    previous, end = _NONE, first_end[region]
+    while end != _NONE:
+        if length[end >> 1] > 0:
+            if owner[end ^ 1] == other:
+                return end >> 1
+            previous = end
+        elif previous == _NONE:
+            first_end[region] = next_end[end]
+        else:
+            next_end[previous] = next_end[end]
+        end = next_end[end]
+    return _NONE
+
+
+@kernel
+def _join_all(
+    features: F32x2,
+    owner: I32,
+    length: I32,
+    strength: F32,
+    settings: F64,
+    pixels: int,
+    first_end: I32,
+    next_end: I32,
+    degree: I32,
+    queued_at: F32,
+    heap: I64,
+    joins: I32x2,
+    prices: F32,
+) -> int:
+    linkage = (
+        settings[0],
+        settings[1],
+        settings[2],
+        settings[3],
+        settings[4],
+        settings[5],
+        settings[6],
+    )
+    for end in range(owner.size):
+        _attach(end, owner[end], owner, first_end, next_end, degree)
+    queued = made = 0
+    for edge in range(length.size):
+        one, other = features[owner[2 * edge]], features[owner[2 * edge + 1]]
+        queued_at[edge] = price(one, other, length[edge], strength[edge], linkage, pixels)
+        queued = push(heap, queued, entry(queued_at[edge], edge))
+
+    while queued:
+        top = heap[0]
+        queued, edge = pop(heap, queued), item_of(top)
+        if length[edge] == 0 or top != entry(queued_at[edge], edge):
+            continue
+        gone, kept = owner[2 * edge], owner[2 * edge + 1]
+        cost = price(features[gone], features[kept], length[edge], strength[edge], linkage, pixels)
+        if cost > _TOLERANCE * queued_at[edge] + 1e-30:
+            queued_at[edge] = cost
+            queued = push(heap, queued, entry(cost, edge))
+            continue
+
+        if degree[gone] > degree[kept]:
+            gone, kept = kept, gone
+        joins[made, 0], joins[made, 1], prices[made] = gone, kept, cost
+        made += 1
+        length[edge] = 0
+        degree[kept] -= 1
+        for feature in range(FEATURES):
+            features[kept, feature] += features[gone, feature]
+
+        following = first_end[gone]
+        while following != _NONE:
+            end, following = following, next_end[following]
+            edge, neighbour = end >> 1, owner[end ^ 1]
+            if length[edge] == 0:
+                continue
+            near, far = (neighbour, kept) if degree[neighbour] < degree[kept] else (kept, neighbour)
+            twin = _edge_between(near, far, owner, length, first_end, next_end)
+            if twin == _NONE:
+                _attach(end, kept, owner, first_end, next_end, degree)
+                continue
+            length[twin] += length[edge]
+            strength[twin] += strength[edge]
+            length[edge] = 0
+            degree[neighbour] -= 1
+            if queued_at[edge] < queued_at[twin]:  # the joint edge takes the earlier turn
+                queued_at[twin] = queued_at[edge]
+                queued = push(heap, queued, entry(queued_at[twin], twin))
+    return made

@@ -1,0 +1,1 @@
+"""Device profiles, and the planner that fits the pipeline into one."""

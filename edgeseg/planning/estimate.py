@@ -1,0 +1,69 @@
+"""Adds up the stages' own costs for one way of running the pipeline."""
+
+from typing import NamedTuple
+
+from edgeseg import downsample
+from edgeseg.cost import Cost, Shape
+from edgeseg.merge import hierarchy
+from edgeseg.planning.options import Options
+from edgeseg.planning.plan import StagePlan
+from edgeseg.refinement.refiner import Refiner
+from edgeseg.source.header import Decoding, Header
+
+_INTERPRETER_BYTES = 768 << 10  # Python's own objects, the threads' stacks, part-used pages
+_FRAGMENTATION = 1.15  # a freed block doesn't always fit the next request
+_CALL_SECONDS = 0.25e-3
+_LAB_BYTES, _LAB_SECONDS = 12, 3e-9  # for each working pixel
+
+
+class Choice(NamedTuple):
+    """What the planner is free to choose."""
+
+    scale: float
+    decoding: Decoding
+    lean: bool = False
+    threads: int = 1
+
+
+def working_shape(shape: Shape, scale: float) -> Shape:
+    """The size of the working image at λ."""
+    return max(1, round(shape[0] * scale)), max(1, round(shape[1] * scale))
+
+
+def estimate(header: Header, options: Options, choice: Choice) -> tuple[StagePlan, ...]:
+    """Each stage's memory bound and time on the device.
+
+    A workspace counts until the call ends, because the allocator may hold on to freed memory.
+    Later workspaces reuse it, but what is kept, such as the labels, may not.
+    """
+    working = working_shape(header.shape, choice.scale)
+    cells, masked = working[0] * working[1], header.mask_runs is not None
+    regions = min(options.method.max_regions(working, options.merge), cells)
+    coarse = options.method.cost(working)
+    merge = hierarchy.cost(working, regions, options.merge, masked)
+    refiner = Refiner(options.refine, choice.threads, choice.lean)
+    costs = {
+        "decode": choice.decoding.cost,
+        "downsample": downsample.cost(header, working, choice.threads),
+        "coarse": Cost(
+            coarse.memory_bytes + _LAB_BYTES * cells,
+            coarse.seconds + _LAB_SECONDS * cells + _CALL_SECONDS,
+            coarse.kept_bytes,
+        ),
+        "merge": merge._replace(memory_bytes=merge.memory_bytes + _LAB_BYTES * cells),
+        "refine": refiner.cost(header, working, min(options.n_segments or regions, cells)),
+    }
+    profile = options.profile
+    stages, kept, workspace = [], _INTERPRETER_BYTES, header.reading_bytes
+    for name, cost in costs.items():
+        kept += cost.kept_bytes
+        workspace = max(workspace, _with_fragmentation(cost.memory_bytes))
+        factor = profile.decode_factor if name == "decode" else None
+        seconds = cost.seconds * (factor or profile.speed_factor)
+        stages.append(StagePlan(name, int(kept + workspace), seconds))
+    return tuple(stages)
+
+
+def _with_fragmentation(workspace: int) -> int:
+    """Blocks of over 32 MiB always come straight from the kernel, and go back to it."""
+    return workspace + round(min(workspace, 32 << 20) * (_FRAGMENTATION - 1))

@@ -1,0 +1,61 @@
+"""The options of a call, checked once."""
+
+from dataclasses import dataclass
+from numbers import Integral, Real
+
+from edgeseg.coarse.method import Method
+from edgeseg.coarse.registry import DEFAULT_METHOD, MethodLike, method_of
+from edgeseg.errors import OptionError
+from edgeseg.planning.profile import Profile, ProfileLike
+from edgeseg.planning.units import parse_bytes, parse_seconds
+from edgeseg.refinement.refiner import Mode, Refiner
+
+
+@dataclass(frozen=True)
+class Options:
+    """The keywords of `edgeseg.run` that don't describe the image."""
+
+    profile: Profile
+    method: Method
+    n_segments: int | None
+    scale: float | None
+    max_memory: int | None
+    max_time: float | None
+    merge: bool
+    refine: Mode
+
+    @classmethod
+    def checked(
+        cls,
+        profile: ProfileLike = "host",
+        method: MethodLike | None = None,
+        n_segments: int | None = None,
+        scale: float | None = None,
+        max_memory: int | str | None = None,
+        max_time: float | str | None = None,
+        merge: bool = True,
+        refine: Mode = "cascade",
+    ) -> "Options":
+        """Raises `OptionError` for a value that cannot be used."""
+        device = Profile.load(profile)
+        if scale is not None and not (isinstance(scale, Real) and 0 < float(scale) <= 1):
+            raise OptionError(f"scale is {scale!r}, but λ must be above 0 and at most 1.")
+        if n_segments is not None and not merge:
+            raise OptionError("n_segments is a cut of the merge tree: leave out merge=False.")
+        return cls(
+            device,
+            method_of((device.method or DEFAULT_METHOD) if method is None else method),
+            None if n_segments is None else checked_count(n_segments),
+            None if scale is None else float(scale),
+            None if max_memory is None else parse_bytes(max_memory),
+            None if max_time is None else parse_seconds(max_time),
+            bool(merge),
+            Refiner(refine).mode,
+        )
+
+
+def checked_count(n_segments: object) -> int:
+    """A number of segments to ask for."""
+    if isinstance(n_segments, bool) or not isinstance(n_segments, Integral) or int(n_segments) < 1:
+        raise OptionError(f"n_segments is {n_segments!r}, but it must be a whole number from 1 up.")
+    return int(n_segments)

@@ -1,0 +1,34 @@
+"""The Kruskal propagator: Algorithm 1 of the downsampling paper, without its virtual nodes.
+
+The paper ties every certain pixel to a virtual node that stands for its label. Here the label
+sits in the root's entry of the union-find instead, which gives the same forest.
+"""
+
+from edgeseg.native import helper
+from edgeseg.native.arrays import I32
+from edgeseg.structures.union_find import find
+
+UNLABELLED = -1
+
+
+@helper
+def seed(label: int) -> int:
+    """The union-find entry of a certain node."""
+    return UNLABELLED - label
+
+
+@helper
+def label_of(parent: I32, node: int) -> int:
+    """The label that has reached a node, or 0."""
+    return UNLABELLED - parent[find(parent, node)]
+
+
+@helper
+def join(parent: I32, first: int, second: int) -> None:
+    """Take the next lightest edge, unless both of its ends already have a label."""
+    one, other = find(parent, first), find(parent, second)
+    one_is_free = parent[one] == UNLABELLED
+    free = one if one_is_free else other
+    # A store that may change nothing is cheaper than a branch that can't be predicted.
+    takes_edge = (parent[free] == UNLABELLED) & (one != other)
+    parent[free] = one + other - free if takes_edge else parent[free]

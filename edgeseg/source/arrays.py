@@ -1,0 +1,131 @@
+"""Arrays as input: any dtype, layout and channel order, read in place."""
+
+import re
+
+import numpy as np
+
+from edgeseg.cost import Cost
+from edgeseg.errors import ImageError, unknown_name
+from edgeseg.native.arrays import Array
+from edgeseg.source.header import Decoding, Header, Picture, Source, checked_shape
+from edgeseg.source.levels import Levels
+from edgeseg.source.mask import Mask
+from edgeseg.source.pixels import (
+    BytePixels,
+    RandomAccessPixels,
+    as_three_channels,
+    strip_pixels,
+)
+
+# picamera2 names a format by its bits in a little-endian word, the reverse of its bytes.
+_CAMERA_FORMATS = {"RGB888": "BGR", "BGR888": "RGB", "XBGR8888": "RGBX", "XRGB8888": "BGRX"}
+_ORDERS = [
+    pattern.format(order)
+    for pattern in ("{}", "{}A", "{}X", "A{}", "X{}")
+    for order in ("RGB", "BGR")
+]
+_SECONDS_PER_CONVERTED_BYTE = 0.25e-9
+
+
+class ArraySource(Source):
+    """An array, or anything with `__array__`."""
+
+    def __init__(self, image: object, mask: object, channels: str) -> None:
+        self._array = _checked_array(image)
+        self._order = _channel_order(channels, self._array.shape)
+        shape = checked_shape(self._array.shape[0], self._array.shape[1], "the array")
+        self._mask = Mask.of(mask, shape)
+        if "A" in self._order:
+            alpha = self._array[..., self._order.index("A")]
+            visible = Mask.pack(shape, lambda rows: alpha[rows] != 0)
+            if visible and not visible.runs and "A" not in channels.upper():
+                raise ImageError(
+                    "the array's fourth channel is all zero, which as alpha hides the whole "
+                    f'picture: pass channels="{self._order[:3]}X" if it is padding, or '
+                    f'"{self._order}" if it is alpha.'
+                )
+            if visible and self._mask:
+                visible.bits &= self._mask.bits
+                visible = Mask(shape, visible.bits)
+            self._mask = visible or self._mask
+
+        converted = self._array.dtype != np.uint8
+        masks = (mask is not None) + ("A" in self._order)
+        cost = Cost(
+            0,
+            self._array.nbytes * _SECONDS_PER_CONVERTED_BYTE * converted,
+            masks * Mask.memory_bytes(shape),
+        )
+        widest = 8 if self._array.dtype.kind == "i" else max(self._array.itemsize, 4)
+        self.header = Header(
+            shape,
+            (Decoding(1, cost),),
+            reading_bytes=converted * strip_pixels(shape) * (6 * widest + 8),
+            mask_runs=self._mask.runs if self._mask else None,
+        )
+
+    def open(self, shrink: int = 1) -> Picture:
+        colour = self._array
+        if colour.shape[2] > 1:
+            first = int(self._order[0] in "AX")
+            colour = colour[..., first : first + 3][..., :: -1 if "BGR" in self._order else 1]
+        if colour.dtype == np.uint8:
+            return Picture(BytePixels(as_three_channels(colour)), self._mask)
+        levels = Levels.find(lambda rows: colour[rows], self.header.shape, self._mask)
+        return Picture(_ConvertedPixels(colour, levels), self._mask)
+
+
+class _ConvertedPixels(RandomAccessPixels):
+    def __init__(self, samples: Array, levels: Levels) -> None:
+        self.shape = samples.shape[0], samples.shape[1]
+        self._samples, self._levels = samples, levels
+
+    def read(self, rows: slice) -> Array:
+        return self._levels.to_bytes(self._samples[rows])
+
+    def at(self, ys: Array, xs: Array) -> Array:
+        if self._samples.flags.c_contiguous:  # `take` is several times faster than indexing
+            pixels = self._samples.reshape(-1, self._samples.shape[2])
+            return self._levels.to_bytes(pixels.take(ys * self.shape[1] + xs, axis=0))
+        return self._levels.to_bytes(self._samples[ys, xs])
+
+
+def _checked_array(image: object) -> Array:
+    """The input as (H, W, C)."""
+    try:
+        array = np.asarray(image)
+    except (TypeError, ValueError, RuntimeError) as error:
+        raise ImageError(f"cannot read a {type(image).__name__} as an array: {error}") from error
+    if array.dtype.kind not in "biuf":
+        arrived = f"an array of {array.dtype}" if array.ndim else f"a {type(image).__name__}"
+        raise ImageError(
+            f"the image is {arrived}, but it must be a path, a binary file, a PIL image or an "
+            "array of booleans, integers or floats."
+        )
+    if array.ndim == 2:
+        return array[..., None]
+    if array.ndim == 3 and array.shape[2] in (1, 3, 4):
+        return array
+    remedy = "pass one picture at a time"
+    if array.ndim == 3 and array.shape[0] in (1, 3, 4):
+        remedy = "if the channels come first, pass np.moveaxis(image, 0, -1)"
+    raise ImageError(
+        f"the array has shape {array.shape}, but an image is (H, W), (H, W, 1), (H, W, 3) or "
+        f"(H, W, 4): {remedy}."
+    )
+
+
+def _channel_order(channels: str, shape: tuple[int, ...]) -> str:
+    """One letter for each of the array's channels."""
+    name = re.sub(r"\W", "", str(channels)).upper()
+    order = _CAMERA_FORMATS.get(name, name)
+    if order not in _ORDERS:
+        raise unknown_name("channel order", channels, [*_ORDERS, *_CAMERA_FORMATS, "YUV420"])
+    if len(order) == 3:
+        return {1: "L", 3: order, 4: order + "A"}[shape[2]]
+    if shape[2] != 4:
+        raise ImageError(
+            f"channels={channels!r} names four channels, but the array has {shape[2]}: "
+            'pass "RGB" or "BGR".'
+        )
+    return order

@@ -1,0 +1,104 @@
+"""What Pillow's decoders cost, told from a file's header."""
+
+import math
+
+from PIL import Image, ImageFile, ImageMode, JpegImagePlugin, TiffImagePlugin
+
+from edgeseg.cost import Cost
+from edgeseg.source.header import Decoding
+
+_STATE_BYTES = 1 << 19  # read buffers and tables
+_ROW_BUFFERS = 64  # bytes for each column: a few rows in the file's own layout
+# Decoders that work on whole frames: bytes a pixel beside Pillow's image, and fixed bytes.
+_ROW_BY_ROW = {"BMP", "DIB", "GIF", "PCX", "PNG", "PPM", "TGA"}
+_WHOLE_FRAMES = {"WEBP": (18, 1 << 20), "AVIF": (20, 16 << 20), "HEIF": (20, 16 << 20)}
+_UNKNOWN = (40, 16 << 20)
+# Seconds for each pixel and for each byte of the file.
+_SECONDS = {"JPEG": (1.25e-9, 6.3e-9), "PNG": (9e-9, 5e-9), "TIFF": (2e-9, 3e-9)}
+_OTHER_SECONDS = (10e-9, 10e-9)
+_PROGRESSIVE_SECONDS = (4.5e-9, 20e-9)
+
+
+def decodings(image: ImageFile.ImageFile, file_bytes: int) -> tuple[Decoding, ...]:
+    """The ways to load an image that has only been opened, the full size first."""
+    if isinstance(image, JpegImagePlugin.JpegImageFile):
+        return _jpeg_decodings(image, file_bytes)
+    pixels = image.width * image.height
+    kept = _stored_bytes(image.mode, image.size) * (2 if has_low_bytes(image) else 1)
+    scratch = _STATE_BYTES + _ROW_BUFFERS * image.width
+    if isinstance(image, TiffImagePlugin.TiffImageFile):
+        scratch += _tiff_bytes(image, file_bytes)
+    elif image.format not in _ROW_BY_ROW or _is_decoded_in_python(image):
+        per_pixel, fixed = _WHOLE_FRAMES.get(image.format or "", _UNKNOWN)
+        scratch += per_pixel * pixels + fixed + 2 * file_bytes
+    elif getattr(image, "is_animated", False):
+        scratch += 2 * kept  # frames to restore when the next one is drawn
+    per_pixel_seconds, per_byte_seconds = _SECONDS.get(image.format or "", _OTHER_SECONDS)
+    seconds = per_pixel_seconds * pixels + per_byte_seconds * file_bytes
+    return (Decoding(1, Cost(scratch, seconds, kept)),)
+
+
+def raw_mode(tile: ImageFile._Tile) -> str:
+    """The layout of a tile's samples in the file."""
+    return str(tile.args[0] if isinstance(tile.args, tuple) and tile.args else tile.args)
+
+
+def has_low_bytes(image: ImageFile.ImageFile) -> bool:
+    """Whether this is 16-bit colour, which Pillow cuts to its high bytes."""
+    layouts = ("RGB;16", "RGBA;16", "RGBX;16")
+    return bool(image.tile) and raw_mode(image.tile[0])[:-1] in layouts
+
+
+def _stored_bytes(mode: str, size: tuple[int, int]) -> int:
+    description = ImageMode.getmode(mode)
+    per_pixel = 4 if len(description.bands) > 1 else int(description.typestr[-1])
+    return size[1] * (size[0] * per_pixel + 8)
+
+
+def _is_decoded_in_python(image: ImageFile.ImageFile) -> bool:
+    return any(tile.codec_name in Image.DECODERS for tile in image.tile)
+
+
+def _jpeg_decodings(image: JpegImagePlugin.JpegImageFile, file_bytes: int) -> tuple[Decoding, ...]:
+    scratch = _STATE_BYTES + 2 * _ROW_BUFFERS * image.width
+    per_pixel_seconds, per_byte_seconds = _SECONDS["JPEG"]
+    if _has_several_scans(image):
+        # The decoder holds every coefficient, 2 bytes each, whatever size it puts out.
+        samples = [across * down for _, across, down, _ in image.layer]
+        padded = (image.width + 32) * (image.height + 32)
+        scratch += 2 * padded * sum(samples) // max(samples)
+        per_pixel_seconds, per_byte_seconds = _PROGRESSIVE_SECONDS
+    options = []
+    for shrink in (1, 2, 4, 8):
+        if shrink <= min(image.size):
+            size = math.ceil(image.width / shrink), math.ceil(image.height / shrink)
+            seconds = per_pixel_seconds * image.width * size[1] + per_byte_seconds * file_bytes
+            options.append(
+                Decoding(shrink, Cost(scratch, seconds, _stored_bytes(image.mode, size)))
+            )
+    return tuple(options)
+
+
+def _has_several_scans(image: JpegImagePlugin.JpegImageFile) -> bool:
+    """Progressive, or one scan for each channel. Pillow has just read the first scan's header."""
+    if image.info.get("progressive") or image.fp is None:
+        return True
+    if image.format != "JPEG":  # for an MPO it has moved on
+        return False
+    image.fp.seek(image.fp.tell() - 8)
+    return image.layers > 1 and image.fp.read(3) == b"\x00\x08\x01"  # 8 bytes long, one channel
+
+
+def _tiff_bytes(image: TiffImagePlugin.TiffImageFile, file_bytes: int) -> int:
+    tags = image.tag_v2
+    width, height = tags[TiffImagePlugin.IMAGEWIDTH], tags[TiffImagePlugin.IMAGELENGTH]
+    rows = min(tags.get(TiffImagePlugin.ROWSPERSTRIP, height), height)
+    piece = tags.get(TiffImagePlugin.TILELENGTH, rows) * tags.get(TiffImagePlugin.TILEWIDTH, width)
+    bits = max(tags.get(TiffImagePlugin.BITSPERSAMPLE, (1,)))
+    piece_bytes = piece * max(4, tags.get(TiffImagePlugin.SAMPLESPERPIXEL, 1) * bits // 8)
+    if image.use_load_libtiff:
+        scratch = file_bytes + 2 * piece_bytes  # libtiff maps the file
+    else:
+        scratch = 3 * piece_bytes if len(image.tile) > 1 else 0
+    turned = tags.get(0x0112, 1) != 1  # Pillow turns a TIFF by copying it
+    return scratch + turned * _stored_bytes(image.mode, image.size)

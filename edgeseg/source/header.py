@@ -1,0 +1,57 @@
+"""What is known of an input before its pixels are touched, and how it is then opened."""
+
+from abc import ABC, abstractmethod
+from typing import NamedTuple
+
+from edgeseg.cost import Cost, Shape
+from edgeseg.errors import ImageError
+from edgeseg.source.mask import Mask
+from edgeseg.source.pixels import Pixels
+
+MAX_PIXELS = 175_000_000  # just under the size that Pillow refuses
+MAX_SIDE = 1 << 24  # downsampling sums a column in 32 bits
+
+
+class Decoding(NamedTuple):
+    """One way to get at the pixels: at 1/`shrink` of their size, for this cost."""
+
+    shrink: int
+    cost: Cost
+
+
+class Header(NamedTuple):
+    """All that the planner sees of an input."""
+
+    shape: Shape  # upright
+    decodings: tuple[Decoding, ...] = (Decoding(1, Cost(0, 0.0)),)  # the best first
+    reading_bytes: int = 0  # what each thread that reads the pixels needs to convert them
+    mask_runs: int | None = None  # at least `Mask.runs`; None without a mask
+
+
+class Picture(NamedTuple):
+    """An opened input."""
+
+    pixels: Pixels
+    mask: Mask | None = None
+
+
+class Source(ABC):
+    """An input. A result holds on to its source, to cut or draw the picture again."""
+
+    header: Header
+
+    @abstractmethod
+    def open(self, shrink: int = 1) -> Picture:
+        """Get at the pixels, in one of the header's `decodings`."""
+
+
+def checked_shape(height: int, width: int, what: str) -> Shape:
+    """Refuse a size that is empty or past the limits."""
+    if height < 1 or width < 1:
+        raise ImageError(f"{what} is empty ({height} rows, {width} columns): it needs a pixel.")
+    if height * width > MAX_PIXELS or max(height, width) > MAX_SIDE:
+        raise ImageError(
+            f"{what} is {width}×{height} pixels, past the limit of {MAX_PIXELS // 10**6} "
+            f"megapixels and {MAX_SIDE:,} a side: shrink it or cut it into tiles."
+        )
+    return height, width

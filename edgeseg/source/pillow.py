@@ -1,0 +1,118 @@
+"""The pixels of a loaded Pillow image in any mode, upright."""
+
+from collections.abc import Callable
+
+import numpy as np
+from PIL import ExifTags, Image
+
+from edgeseg.cost import Shape
+from edgeseg.native.arrays import Array
+from edgeseg.source.header import Picture
+from edgeseg.source.levels import Levels
+from edgeseg.source.mask import Mask
+from edgeseg.source.pixels import STRIP_PIXELS, Pixels, as_three_channels, strip_pixels
+
+# EXIF orientation: whether to swap the axes, then whether to flip the rows and the columns.
+_TURNS = {
+    2: (False, False, True),
+    3: (False, True, True),
+    4: (False, True, False),
+    5: (True, False, False),
+    6: (True, False, True),
+    7: (True, True, True),
+    8: (True, True, False),
+}
+_UPRIGHT = (False, False, False)
+BYTE_MODES = {"L": 1, "RGB": 4, "RGBA": 4, "RGBX": 4}  # bytes a pixel, as Pillow stores them
+Turn = tuple[bool, bool, bool]
+
+
+def turn_of(image: Image.Image) -> Turn:
+    """How the stored pixels become upright."""
+    # The PNG class would decode the whole file to look for EXIF after the pixels.
+    orientation = Image.Image.getexif(image).get(ExifTags.Base.Orientation)
+    return _TURNS.get(orientation, _UPRIGHT)  # type: ignore[arg-type]
+
+
+def upright_shape(image: Image.Image, turn: Turn) -> Shape:
+    """(H, W) once the image is turned."""
+    return image.size if turn[0] else (image.height, image.width)
+
+
+def upright(stored: Array, turn: Turn) -> Array:
+    """A view of a stored (h, w, ...) block, turned."""
+    swap, flip_rows, flip_columns = turn
+    swapped = stored.swapaxes(0, 1) if swap else stored
+    return swapped[:: -1 if flip_rows else 1, :: -1 if flip_columns else 1]
+
+
+def shared_buffer(mode: str, size: tuple[int, int]) -> tuple[Array, "Image.core.ImagingCore"]:
+    """An (h, w, bytes) array and Pillow's view of it: Pillow exports large images only as copies."""
+    array = np.empty((size[1], size[0], BYTE_MODES[mode]), np.uint8)
+    return array, Image.core.map_buffer(array, size, "raw", 0, (mode, 0, 1))
+
+
+def reading_bytes(image: Image.Image, shape: Shape) -> int:
+    """What one thread needs to read strips of this image."""
+    plain = image.mode in BYTE_MODES and "transparency" not in image.info
+    # A strip that is sampled reaches a few rows further, by at most a 100th of the picture.
+    pixels = strip_pixels(shape, 4 * STRIP_PIXELS) + shape[0] * shape[1] // 100
+    return pixels * (4 if plain else 16) + (1 << 19)
+
+
+def loaded_picture(
+    image: Image.Image, turn: Turn, mask: Mask | None, low_bytes: Image.Image | None = None
+) -> Picture:
+    """`low_bytes` completes a 16-bit colour image, of which Pillow keeps the high bytes."""
+    shape = upright_shape(image, turn)
+
+    def colour(rows: slice) -> Array:
+        samples = _read(image, turn, rows)[..., :3]
+        if low_bytes is None:
+            return samples
+        return samples * np.uint16(256) + _read(low_bytes, turn, rows)[..., :3]
+
+    def visible(rows: slice) -> Array:
+        samples = _read(image, turn, rows)
+        if samples.shape[2] == 1:
+            return samples[..., 0] != image.info["transparency"]
+        return samples[..., 3] != 0
+
+    if image.has_transparency_data:
+        mask = Mask.pack(shape, visible, mask)
+    if low_bytes is None and not _is_deep(image):
+        return Picture(_StripPixels(shape, lambda rows: as_three_channels(colour(rows))), mask)
+    levels = Levels.find(colour, shape, mask)
+    return Picture(_StripPixels(shape, lambda rows: levels.to_bytes(colour(rows))), mask)
+
+
+class _StripPixels(Pixels):
+    def __init__(self, shape: Shape, read: Callable[[slice], Array]) -> None:
+        self.shape, self._read = shape, read
+
+    def read(self, rows: slice) -> Array:
+        return self._read(rows)
+
+
+def _is_deep(image: Image.Image) -> bool:
+    """Grey of more than 8 bits, which Pillow's `convert` would clip."""
+    return image.mode[0] in "IF"
+
+
+def _read(image: Image.Image, turn: Turn, rows: slice) -> Array:
+    """Upright rows as (n, W, 1) grey of any depth or (n, W, 4) uint8."""
+    swap, flip_rows, _ = turn
+    height, width = upright_shape(image, turn)
+    start, stop = (
+        (height - rows.stop, height - rows.start) if flip_rows else (rows.start, rows.stop)
+    )
+    left, top, right, bottom = (start, 0, stop, width) if swap else (0, start, width, stop)
+    if _is_deep(image):
+        return upright(np.asarray(image.crop((left, top, right, bottom)))[..., None], turn)
+    size = right - left, bottom - top
+    if image.mode not in BYTE_MODES or "transparency" in image.info:
+        mode = "RGBA" if image.has_transparency_data else "RGB"
+        image, left, top = image.crop((left, top, right, bottom)).convert(mode), 0, 0
+    block, target = shared_buffer(image.mode, size)
+    target.paste(image.im, (-left, -top, image.width - left, image.height - top))
+    return upright(block, turn)

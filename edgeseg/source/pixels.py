@@ -1,0 +1,124 @@
+"""The one way that the stages read a picture: upright 8-bit RGB, by strips or at points."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+
+import numpy as np
+
+from edgeseg.cost import Shape
+from edgeseg.native.arrays import Array
+from edgeseg.source.strided import ByteImage
+
+STRIP_PIXELS = 1 << 16  # small enough to convert inside the CPU's cache
+POINTS_AT_ONCE = 1 << 13
+
+
+def strips(shape: Shape, pixels: int = STRIP_PIXELS) -> Iterator[slice]:
+    """Ranges of rows that cover a picture, each of about `pixels` and at least one row."""
+    height, width = shape
+    rows = max(1, pixels // width)
+    return (slice(top, min(top + rows, height)) for top in range(0, height, rows))
+
+
+def strip_pixels(shape: Shape, pixels: int = STRIP_PIXELS) -> int:
+    """The most pixels in one of those strips."""
+    return min(max(pixels, shape[1]), shape[0] * shape[1])
+
+
+class Pixels(ABC):
+    """A picture, converted piece by piece as it is read, so that no full-size copy is made."""
+
+    shape: Shape
+
+    @abstractmethod
+    def read(self, rows: slice) -> Array:
+        """Those rows as (n, W, 3) uint8 with any strides. The caller doesn't write to them."""
+
+    def blocks(self) -> Iterator[tuple[slice, Array]]:
+        """The whole picture, in blocks of rows as large as reading them allows."""
+        return ((rows, self.read(rows)) for rows in strips(self.shape))
+
+    def sample(self, ys: Array, xs: Array, spread: int, colours: Array) -> None:
+        """Fill the first three columns of `colours` for the int32 points (ys, xs).
+
+        A point's colour is the rounded mean of the four corners of a square that reaches `spread`
+        pixels down and right from it, or to the picture's edge. Points come roughly top to bottom.
+        """
+        for rows in strips(self.shape, 4 * STRIP_PIXELS):
+            if rows.stop > ys.min() and rows.start <= ys.max():
+                chosen = np.flatnonzero((ys >= rows.start) & (ys < rows.stop))
+                found = np.empty((chosen.size, colours.shape[1]), np.uint8)
+                block = self.read(slice(rows.start, min(rows.stop + spread, self.shape[0])))
+                ByteImage(block).sample(ys[chosen] - rows.start, xs[chosen], spread, found)
+                colours[chosen] = found
+
+
+class RandomAccessPixels(Pixels):
+    """A picture whose single pixels are cheap to reach."""
+
+    @abstractmethod
+    def at(self, ys: Array, xs: Array) -> Array:
+        """The (n, 3) uint8 colours at those points."""
+
+    def sample(self, ys: Array, xs: Array, spread: int, colours: Array) -> None:
+        for start in range(0, ys.size, POINTS_AT_ONCE):
+            batch = slice(start, start + POINTS_AT_ONCE)
+            top, left = ys[batch], xs[batch]
+            found = self.at(top, left)
+            if spread:
+                bottom = np.minimum(top + spread, self.shape[0] - 1)
+                right = np.minimum(left + spread, self.shape[1] - 1)
+                found = found + np.uint16(2)
+                for corner in ((top, right), (bottom, left), (bottom, right)):
+                    found += self.at(*corner)
+                found >>= 2
+            colours[batch, :3] = found
+
+
+class BytePixels(Pixels):
+    """An (H, W, 3) uint8 view, which needs no conversion."""
+
+    def __init__(self, view: Array) -> None:
+        self.shape = view.shape[0], view.shape[1]
+        self._view = view
+        self._bytes = ByteImage(view)
+
+    def read(self, rows: slice) -> Array:
+        return self._view[rows]
+
+    def blocks(self) -> Iterator[tuple[slice, Array]]:
+        yield slice(0, self.shape[0]), self._view
+
+    def sample(self, ys: Array, xs: Array, spread: int, colours: Array) -> None:
+        self._bytes.sample(ys, xs, spread, colours)
+
+
+class EnlargedPixels(Pixels):
+    """A picture that was decoded at a reduced size, seen at its full size."""
+
+    def __init__(self, reduced: Pixels, shape: Shape) -> None:
+        self.shape = shape
+        self.reduced = reduced
+        self._rows, self._columns = (
+            nearest_indices(small, full) for small, full in zip(reduced.shape, shape, strict=True)
+        )
+
+    def read(self, rows: slice) -> Array:
+        wanted = self._rows[rows]
+        block = self.reduced.read(slice(wanted[0], wanted[-1] + 1))
+        return block.take(self._columns, axis=1)[wanted - wanted[0]]
+
+    def sample(self, ys: Array, xs: Array, spread: int, colours: Array) -> None:
+        spread = round(spread * self.reduced.shape[0] / self.shape[0])
+        self.reduced.sample(self._rows[ys], self._columns[xs], spread, colours)
+
+
+def nearest_indices(small: int, full: int, cell: int = 1) -> Array:
+    """For each cell of `cell` pixels along `full`, the one of `small` cells under its centre."""
+    centres_twice = np.arange(cell, 2 * full + cell, 2 * cell)
+    return np.minimum(centres_twice * small // (2 * full), small - 1).astype(np.int32)
+
+
+def as_three_channels(block: Array) -> Array:
+    """Grey (..., 1) as (..., 3) without a copy; colour as it is."""
+    return np.broadcast_to(block, (*block.shape[:-1], 3))
