@@ -88,17 +88,17 @@ def refined_cut(
     picture: Picture, hierarchy: Hierarchy, plan: Plan, segments: int, exact: bool
 ) -> tuple[Array, int]:
     """Full-size labels for one cut, and their number, which only a mask can change."""
-    refiner, asked = refiner_of(plan), segments
-    for retries_left in range(_RETRIES, -1, -1):
+    refiner, asked, retry = refiner_of(plan), segments, 0
+    while True:
         coarse = hierarchy.cut(asked)
         labels, count = refiner.labels(picture, *coarse, segments if exact else None)
         # A segment along the mask's edge can end up wholly outside it: then cut a little finer.
         short = exact and picture.mask and count < segments and coarse.n_segments == asked
-        if not (short and retries_left):
-            break
-        asked += 2 * (segments - count) << (_RETRIES - retries_left)
+        if not short or retry == _RETRIES:
+            return labels, count
         del labels
-    return labels, count
+        retry += 1
+        asked += (segments - count) << retry
 
 
 def refiner_of(plan: Plan) -> Refiner:

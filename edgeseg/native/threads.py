@@ -1,4 +1,4 @@
-"""Runs kernels side by side on a few long-lived threads. Safe from several threads and after fork."""
+"""Runs kernels side by side on a few long-lived threads. Safe from threads and after fork."""
 
 import os
 from collections.abc import Callable, Iterable

@@ -11,7 +11,8 @@ from edgeseg.refinement.refiner import Refiner
 from edgeseg.source.header import Decoding, Header
 
 _INTERPRETER_BYTES = 768 << 10  # Python's own objects, the threads' stacks, part-used pages
-_FRAGMENTATION = 1.15  # a freed block doesn't always fit the next request
+_HEAP_BLOCK = 32 << 20  # glibc gives larger blocks straight back to the kernel
+_FRAGMENTATION = 0.15  # a freed block doesn't always fit the next request
 _CALL_SECONDS = 0.25e-3
 _LAB_BYTES, _LAB_SECONDS = 12, 3e-9  # for each working pixel
 
@@ -54,16 +55,12 @@ def estimate(header: Header, options: Options, choice: Choice) -> tuple[StagePla
         "refine": refiner.cost(header, working, min(options.n_segments or regions, cells)),
     }
     profile = options.profile
-    stages, kept, workspace = [], _INTERPRETER_BYTES, header.reading_bytes
+    stages, kept, peak, retained = [], _INTERPRETER_BYTES, 0, header.reading_bytes
     for name, cost in costs.items():
         kept += cost.kept_bytes
-        workspace = max(workspace, _with_fragmentation(cost.memory_bytes))
+        retained = max(retained, min(cost.memory_bytes, _HEAP_BLOCK))
+        workspace = max(cost.memory_bytes, retained) + round(_FRAGMENTATION * retained)
+        peak = max(peak, kept + workspace)
         factor = profile.decode_factor if name == "decode" else None
-        seconds = cost.seconds * (factor or profile.speed_factor)
-        stages.append(StagePlan(name, int(kept + workspace), seconds))
+        stages.append(StagePlan(name, int(peak), cost.seconds * (factor or profile.speed_factor)))
     return tuple(stages)
-
-
-def _with_fragmentation(workspace: int) -> int:
-    """Blocks of over 32 MiB always come straight from the kernel, and go back to it."""
-    return workspace + round(min(workspace, 32 << 20) * (_FRAGMENTATION - 1))

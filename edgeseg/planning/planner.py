@@ -114,15 +114,15 @@ class _Planner:
             notes.append("the work buffers are smaller, to save memory")
         if choice.decoding.shrink > 1:
             notes.append(
-                f"the JPEG is decoded at 1/{choice.decoding.shrink} size to save memory; the labels "
-                "are full size, with coarser boundaries"
+                f"the JPEG is decoded at 1/{choice.decoding.shrink} size to save memory; the "
+                "labels are full size, with coarser boundaries"
             )
         if self.max_time and not meets_time:
             notes.append(f"the time target of {format_seconds(self.max_time)} cannot be promised")
         elif self.max_time and sum(stage.seconds for stage in stages) > self.max_time:
             notes.append("decoding comes on top of the profile's time target")
         notes += [
-            f"the method's own {cost} cost is unknown and not counted: declare it with edgeseg.Custom"
+            f"the method's own {cost} cost is unknown and not counted: see edgeseg.Custom"
             for cost in self.options.method.unknown_costs()
         ]
         return notes

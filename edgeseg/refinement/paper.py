@@ -96,7 +96,8 @@ def _propagate(
                     difference = np.int64(luminance[y, x]) - np.int64(luminance[other_y, other_x])
                     weights[4 * pixel + direction] = abs(difference)
     for rank in range(counting_sort(weights, counts, order)):
-        pixel, (down, across) = order[rank] >> 2, _FORWARD[order[rank] & 3]
+        edge = np.int64(order[rank])
+        pixel, (down, across) = edge >> 2, _FORWARD[edge & 3]
         join(parent, pixel, pixel + down * width + across)
     for y in range(height):
         for x in range(width):

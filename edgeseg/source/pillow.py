@@ -47,7 +47,7 @@ def upright(stored: Array, turn: Turn) -> Array:
 
 
 def shared_buffer(mode: str, size: tuple[int, int]) -> tuple[Array, "Image.core.ImagingCore"]:
-    """An (h, w, bytes) array and Pillow's view of it: Pillow exports large images only as copies."""
+    """An (h, w, bytes) array and Pillow's view of it. Pillow exports large images as copies."""
     array = np.empty((size[1], size[0], BYTE_MODES[mode]), np.uint8)
     return array, Image.core.map_buffer(array, size, "raw", 0, (mode, 0, 1))
 
