@@ -10,6 +10,8 @@ from edgeseg.coarse.custom import Custom
 from edgeseg.coarse.felzenszwalb import Felzenszwalb
 from edgeseg.coarse.mglp import MGLP
 from edgeseg.errors import BudgetError, EdgesegError, ImageError, MissingExtraError, OptionError
+from edgeseg.evaluation.report import Evaluation
+from edgeseg.evaluation.runner import evaluate
 from edgeseg.output.segmentation import Segmentation
 from edgeseg.planning.plan import Plan
 from edgeseg.planning.profile import Profile
@@ -20,6 +22,7 @@ __all__ = [
     "BudgetError",
     "Custom",
     "EdgesegError",
+    "Evaluation",
     "Felzenszwalb",
     "ImageError",
     "MissingExtraError",
@@ -27,6 +30,7 @@ __all__ = [
     "Plan",
     "Profile",
     "Segmentation",
+    "evaluate",
     "metrics",
     "plan",
     "refine",

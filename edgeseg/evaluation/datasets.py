@@ -12,6 +12,7 @@ from PIL import Image, ImageOps
 
 from edgeseg.errors import ImageError, OptionError, import_extra, unknown_name
 from edgeseg.native.arrays import Array
+from edgeseg.source import source_of
 
 
 @dataclass(frozen=True)
@@ -24,8 +25,9 @@ class Sample:
     read_references: Callable[[tuple[Path, ...]], list[Array]]
 
     def image(self) -> Array:
-        """The picture as (H, W, 3) uint8."""
-        return _read_picture(self.path, "RGB")
+        """The upright picture as (H, W, 3) uint8."""
+        pixels = source_of(self.path).open().pixels
+        return np.array(pixels.read(slice(0, pixels.shape[0])), order="C")
 
     def references(self) -> list[Array]:
         """The (H, W) label maps that people drew. For Weizmann, the one mask of the object."""

@@ -14,11 +14,12 @@ from edgeseg.metrics.boundaries import (
 from edgeseg.metrics.objects import object_f
 from edgeseg.metrics.regions import RegionScores, covering, pri, region_scores, vi
 from edgeseg.metrics.sweeps import Optimum, optimum
-from edgeseg.metrics.totals import pool
+from edgeseg.metrics.totals import Mean, pool
 
 __all__ = [
     "BoundaryMatcher",
     "BoundaryScores",
+    "Mean",
     "Optimum",
     "RegionScores",
     "bf1",

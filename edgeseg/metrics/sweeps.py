@@ -17,9 +17,9 @@ class Optimum(NamedTuple):
 
 
 def optimum(scores: Sequence[Sequence[Sums]], measure: str) -> Optimum:
-    """ODS and OIS from `scores[image][setting]`, each from `region_scores` or `boundary_scores`.
+    """ODS and OIS from `scores[image][setting]`, of any one type that `pool` adds up.
 
-    `measure` names one of their properties: "covering", "pri", "vi" or "f".
+    `measure` names one of their properties: "covering", "pri", "vi", "f" or "mean".
     """
     counts = sorted({len(image) for image in scores})
     if len(counts) != 1 or counts == [0]:

@@ -1,0 +1,130 @@
+"""Runs a method over a data set."""
+
+import os
+import time
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from numbers import Integral, Real
+from pathlib import Path
+from typing import Any
+
+from edgeseg.api import run
+from edgeseg.errors import ImageError, OptionError
+from edgeseg.evaluation.datasets import Sample, load_dataset
+from edgeseg.evaluation.report import Evaluation, ImageReport, Score, Setting
+from edgeseg.evaluation.scoring import Scorer, Sums, pooled_measures, swept_measures
+from edgeseg.native.arrays import Array
+from edgeseg.output.segmentation import Segmentation
+from edgeseg.planning.profile import ProfileLike
+
+THRESHOLDS = tuple(step / 20 for step in range(2, 17))
+
+
+def evaluate(
+    dataset: str | os.PathLike[str],
+    profile: ProfileLike = "host",
+    *,
+    split: str | None = None,
+    limit: int | None = None,
+    sweep: Iterable[Setting] | None = None,
+    transform: Callable[[Array], Array] | None = None,
+    progress: bool = False,
+    **options: Any,
+) -> Evaluation:
+    """Score `run(image, profile, **options)` on every image of a data set.
+
+    Args:
+        dataset: a folder that holds BSDS500, Weizmann's single-object set, or `images/` with
+            label PNGs of the same names in `labels/`.
+        profile: as for `run`.
+        split: the part of BSDS500, by default "val".
+        limit: score only the first so many images.
+        sweep: the settings among which ODS and OIS choose. A number is a threshold for
+            `result.cut`; a dict holds keywords of `run` that replace those given. Left out, it is
+            thresholds from 0.1 to 0.8, or nothing with `merge=False`.
+        transform: changes each RGB array first, to add noise for example. It keeps the size.
+        progress: show a bar on standard error, if that is a terminal.
+    """
+    from tqdm import tqdm
+
+    if limit is not None and not (isinstance(limit, Integral) and limit >= 1):
+        raise OptionError(f"limit is {limit!r}, but it must be a whole number from 1 up.")
+    if sweep is None:
+        sweep = THRESHOLDS if options.get("merge", True) else ()
+    settings = [_checked_setting(setting) for setting in sweep]
+    layout, samples = load_dataset(dataset, split)
+    options["profile"] = profile
+    plan = run(samples[0].path, **options).plan  # loads the kernels, which no image should pay for
+
+    reports, as_run, swept = [], [], []
+    for sample in tqdm(
+        samples[:limit], unit="image", leave=False, disable=None if progress else True
+    ):
+        image = transform(sample.image()) if transform else sample.path
+        result, seconds = _measured_run(image, options)
+        scorer = Scorer(_references(sample, result.labels.shape))
+        as_run.append(scorer.complete(result.labels))
+        swept.append(
+            [scorer.swept(each.labels) for each in _sweep(image, options, result, settings)]
+        )
+        reports.append(
+            ImageReport(
+                name=sample.name,
+                scores=pooled_measures(as_run[-1:]),
+                n_segments=result.n_segments,
+                scale=result.plan.scale,
+                seconds=seconds,
+                timings=result.timings,
+                planned_bytes=result.plan.memory_bytes,
+            )
+        )
+    scores = _scores(as_run, swept, settings)
+    return Evaluation(layout, plan.settings, plan.profile, scores, tuple(reports))
+
+
+def _checked_setting(setting: object) -> Setting:
+    if isinstance(setting, Mapping):
+        return setting
+    if isinstance(setting, Real) and 0 <= float(setting) <= 1:
+        return float(setting)
+    raise OptionError(
+        f"the sweep holds {setting!r}: give thresholds from 0 to 1, or dicts of run's keywords."
+    )
+
+
+def _measured_run(image: Path | Array, options: dict[str, Any]) -> tuple[Segmentation, float]:
+    """The result and its seconds."""
+    start = time.perf_counter()
+    result = run(image, **options)
+    seconds = time.perf_counter() - start
+    return result, seconds
+
+
+def _references(sample: Sample, shape: tuple[int, ...]) -> list[Array]:
+    references = sample.references()
+    for reference in references:
+        if reference.shape != shape:
+            raise ImageError(
+                f"{str(sample.path)!r} has shape {shape}, but one of its references has "
+                f"{reference.shape}: save them at the size of the upright image."
+            )
+    return references
+
+
+def _sweep(
+    image: Path | Array, options: dict[str, Any], result: Segmentation, settings: list[Setting]
+) -> Iterator[Segmentation]:
+    for setting in settings:
+        if isinstance(setting, Mapping):
+            yield run(image, **{**options, **setting})
+        else:
+            yield result.cut(threshold=setting)
+
+
+def _scores(
+    as_run: list[Sums], swept: list[list[Sums]], settings: list[Setting]
+) -> dict[str, Score]:
+    values = pooled_measures(as_run)
+    scores = {measure: Score(value) for measure, value in values.items()}
+    for measure, best in swept_measures(swept).items():
+        scores[measure] = Score(values[measure], best.ods, best.ois, settings[best.setting])
+    return scores
