@@ -119,7 +119,7 @@ def test_descriptors_are_three_moments_of_each_channel(image):
 @given(images(), st.sampled_from([0, 0.01, 0.25, 0.8]), st.sampled_from(["spiral", "raster"]))
 def test_every_level_matches_the_papers_algorithm(image, threshold, traversal):
     method = MGLP(side=3 / image.zoom, threshold=threshold, traversal=traversal)
-    levels = method.levels(image)
+    levels = method.levels(image.rgb)
     expected = slow_levels(levels[0], slow_moments(image.lab, levels[0]), threshold)
     assert np.array_equal(levels, expected)
     assert np.array_equal(method.segment(image, merging=False).labels, expected[-1])
@@ -135,8 +135,14 @@ def test_every_level_matches_the_papers_algorithm(image, threshold, traversal):
 def test_superpixels_are_numbered_in_order_of_traversal(names, order):
     image = WorkingImage(np.zeros((15, 15, 3), np.uint8))
     for name in names:
-        superpixels = MGLP(side=5 / image.zoom, traversal=name).levels(image)[0]
+        superpixels = MGLP(side=5 / image.zoom, traversal=name).levels(image.rgb)[0]
         assert superpixels[2::5, 2::5].tolist() == order
+
+
+def test_levels_of_a_large_picture_come_at_the_papers_size():
+    levels = MGLP().levels(pictures.coffee())
+    assert {level.shape for level in levels} == {(321, 481)}
+    assert levels[0].max() + 1 == 18 * 27
 
 
 @given(images(), st.booleans(), st.sampled_from([0.25, 1]))

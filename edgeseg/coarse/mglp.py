@@ -14,8 +14,11 @@ from edgeseg.coarse._moments import colour_moments
 from edgeseg.coarse._propagation import propagate
 from edgeseg.coarse.method import REFERENCE_PIXELS, Linkage, Method, Regions, WorkingImage
 from edgeseg.cost import Cost, Shape
+from edgeseg.downsample import downsample
 from edgeseg.errors import OptionError, unknown_name
 from edgeseg.native.arrays import Array
+from edgeseg.source import ImageLike, source_of
+from edgeseg.source.header import Picture
 from edgeseg.structures import region_graph
 
 _SMALLEST_SIDE = 2  # working pixels
@@ -50,7 +53,7 @@ class MGLP(Method):
     regions. `traversal` is the order of voting: "spiral" from the centre or "raster" by rows,
     which the paper calls "SPI" and "CON".
 
-    Ahead of the merge stage, both `side` and `threshold` are tightened by a fixed factor.
+    Ahead of the merge stage, `side` is halved and `threshold` is raised to its twelfth root.
     """
 
     side: float = 18
@@ -86,9 +89,17 @@ class MGLP(Method):
         (groups,) = deque(levels, maxlen=1)
         return Regions(groups.take(superpixels), int(groups.max()) + 1)
 
-    def levels(self, image: WorkingImage, merging: bool = False) -> list[Array]:
-        """The label map of every level, from the superpixels to the final regions."""
-        superpixels, levels = self._propagate(image, merging)
+    def levels(self, image: ImageLike, *, merging: bool = False) -> list[Array]:
+        """The int32 labels of every level, from the superpixels to the final regions.
+
+        `image` is anything that `run` takes, and is first reduced to at most the area of 481×321.
+        Labels count from 0 in order of traversal. `merging` shows what the merge stage gets.
+        """
+        pixels = source_of(image).open().pixels
+        scale = min(1, math.sqrt(REFERENCE_PIXELS / math.prod(pixels.shape)))
+        height, width = (max(1, round(scale * side)) for side in pixels.shape)
+        working = WorkingImage(downsample(Picture(pixels), (height, width)).rgb)
+        superpixels, levels = self._propagate(working, merging)
         return [groups.take(superpixels) for groups in levels]
 
     def cost(self, shape: Shape) -> Cost:
