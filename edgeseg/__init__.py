@@ -8,7 +8,10 @@ from edgeseg import metrics
 from edgeseg.api import plan, refine, run
 from edgeseg.coarse.custom import Custom
 from edgeseg.coarse.felzenszwalb import Felzenszwalb
+from edgeseg.coarse.gpb import GPb
 from edgeseg.coarse.mglp import MGLP
+from edgeseg.coarse.multiscale_ncut import MultiscaleNCut
+from edgeseg.coarse.ncut import NCut
 from edgeseg.errors import BudgetError, EdgesegError, ImageError, MissingExtraError, OptionError
 from edgeseg.evaluation.report import Evaluation
 from edgeseg.evaluation.runner import evaluate
@@ -24,8 +27,11 @@ __all__ = [
     "EdgesegError",
     "Evaluation",
     "Felzenszwalb",
+    "GPb",
     "ImageError",
     "MissingExtraError",
+    "MultiscaleNCut",
+    "NCut",
     "OptionError",
     "Plan",
     "Profile",
