@@ -1,10 +1,13 @@
 """Compiles kernels with numba. This is the module whose import is expensive."""
 
 import contextlib
+import functools
+import logging
 from collections.abc import Callable
 from typing import Any
 
 import numba
+from numba.core import event
 from numba.extending import register_jitable
 
 from edgeseg.native.arrays import ArraySpec
@@ -32,7 +35,8 @@ def compile_kernel(kernel: Kernel, variant: str) -> Callable[..., Any]:
         _registered.add(function)
     dispatcher = numba.njit(nogil=True, fastmath=kernel.fastmath, **OPTIONS)(kernel.function)
     _enable_cache(dispatcher, kernel)
-    dispatcher.compile(numba_type(kernel.returns)(*map(numba_type, kernel.signature(variant))))
+    with event.install_listener("numba:compile", _Announcer()):
+        dispatcher.compile(numba_type(kernel.returns)(*map(numba_type, kernel.signature(variant))))
     dispatcher.disable_compile()
     return dispatcher
 
@@ -47,3 +51,16 @@ def _enable_cache(dispatcher: Any, kernel: Kernel) -> None:
             dispatcher.enable_caching()
     finally:
         numba.config.CACHE_DIR = users_folder
+
+
+class _Announcer(event.Listener):
+    def on_start(self, _event: Any) -> None:
+        _announce()
+
+    def on_end(self, _event: Any) -> None:
+        pass
+
+
+@functools.cache
+def _announce() -> None:
+    logging.getLogger("edgeseg").info("compiling for this CPU, which happens once")
