@@ -15,10 +15,11 @@ from edgeseg.structures.components import number_sets
 from edgeseg.structures.counting_sort import counting_sort
 from edgeseg.structures.union_find import find, unite
 
-WEIGHT_STEPS = 8  # weights are Lab distances in eighths, so that they can be counted into order
-_WEIGHT_LEVELS = 1024
+# Weights are Lab distances in whole steps, so that they can be counted into order. A region stops
+# growing once k / size falls below one step: that suits leaves, while final regions need fine steps.
+LEAF_STEPS, FINAL_STEPS = 8, 256  # for each Lab unit
+_HEAVIEST = 128  # Lab units
 _NO_EDGE = 0xFFFF
-CHROMA = 1.0
 
 
 @dataclass(frozen=True)
@@ -38,7 +39,9 @@ class Felzenszwalb(Method):
     name: ClassVar[str] = "felzenszwalb"
     useful_pixels: ClassVar[int] = 38_500
     least_pixels: ClassVar[int] = 16_000
-    linkage: ClassVar[Linkage] = Linkage(cut=1.0, histogram=1.0, size=0.5)
+    linkage: ClassVar[Linkage] = Linkage(
+        cut=2.1, boundary_floor=2.0, histogram=0.8, histogram_floor=0.03, size=0.5, contact=0.2
+    )
 
     def __post_init__(self) -> None:
         for setting, value in vars(self).items():
@@ -53,19 +56,20 @@ class Felzenszwalb(Method):
             blur(image.lab, sigma * image.zoom),
             k * image.zoom**2,
             self._smallest(image.rgb.shape[0] * image.rgb.shape[1], merging),
+            LEAF_STEPS if merging else FINAL_STEPS,
             diagonals=not merging,
         )
 
     def cost(self, shape: Shape) -> Cost:
         pixels = shape[0] * shape[1]
-        return Cost(48 * pixels + 8 * shape[1] + (1 << 14), 35e-9 * pixels)
+        return Cost(48 * pixels + 8 * shape[1] + (1 << 18), 35e-9 * pixels)
 
     def max_regions(self, shape: Shape, merging: bool) -> int:
         pixels = shape[0] * shape[1]
         return max(1, pixels // self._smallest(pixels, merging))
 
     def _settings(self, merging: bool) -> tuple[float, float, float]:
-        k, sigma, min_size = (30, 0.0, 60) if merging else (500, 1.0, 600)
+        k, sigma, min_size = (30, 0.0, 60) if merging else (500, 1.5, 600)
         return (
             k if self.k is None else self.k,
             sigma if self.sigma is None else self.sigma,
@@ -76,31 +80,34 @@ class Felzenszwalb(Method):
         return max(1, round(self._settings(merging)[2] * pixels / REFERENCE_PIXELS))
 
 
-def segment_graph(planes: Array, k: float, min_size: int, diagonals: bool) -> Regions:
-    """The method itself, on float32 (3, h, w), with `k` and `min_size` in its own pixels."""
+def segment_graph(planes: Array, k: float, min_size: int, unit: int, diagonals: bool) -> Regions:
+    """The method itself, on float32 (3, h, w), with `k` and `min_size` in its own pixels.
+
+    Weights are rounded to 1/`unit`.
+    """
     _, height, width = planes.shape
     pixels = height * width
     steps = np.array([1, width, width + 1, width - 1][: 4 if diagonals else 2], np.int32)
     weights = np.full((len(steps), height, width), _NO_EDGE, np.uint16)
-    _weigh(planes.reshape(3, -1), steps, weights.reshape(len(steps), -1))
+    _weigh(planes.reshape(3, -1), steps, unit, weights.reshape(len(steps), -1))
     weights[0::2, :, -1] = weights[3:, :, 0] = _NO_EDGE  # these would wrap round to another row
     labels = np.zeros(pixels, np.int32)
     count = _grow(
         weights.reshape(-1),
         steps,
-        k * WEIGHT_STEPS,
+        k * unit,
         min_size,
-        np.empty(_WEIGHT_LEVELS, np.uint32),
+        np.empty(_HEAVIEST * unit + 1, np.uint32),
         np.empty(weights.size, np.uint32),
         np.full(pixels, -1, np.int32),
-        np.full(pixels, k * WEIGHT_STEPS, np.float32),
+        np.full(pixels, k * unit, np.float32),
         labels,
     )
     return Regions(labels.reshape(height, width), count)
 
 
 @kernel
-def _weigh(planes: F32x2, steps: I32, weights: U16x2) -> None:
+def _weigh(planes: F32x2, steps: I32, unit: int, weights: U16x2) -> None:
     light, green_red, blue_yellow = planes[0], planes[1], planes[2]
     for direction in range(steps.size):
         step, row = steps[direction], weights[direction]
@@ -113,8 +120,8 @@ def _weigh(planes: F32x2, steps: I32, weights: U16x2) -> None:
             dl = light[pixel] - next_light[pixel]
             da = green_red[pixel] - next_green_red[pixel]
             db = blue_yellow[pixel] - next_blue_yellow[pixel]
-            distance = np.sqrt(dl * dl + da * da + db * db) * np.float32(WEIGHT_STEPS)
-            row[pixel] = min(np.int32(distance + np.float32(0.5)), np.int32(_WEIGHT_LEVELS - 1))
+            distance = np.sqrt(dl * dl + da * da + db * db) * np.float32(unit)
+            row[pixel] = min(np.int32(distance + np.float32(0.5)), np.int32(_HEAVIEST * unit))
 
 
 @helper
