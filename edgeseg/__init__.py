@@ -15,6 +15,7 @@ from edgeseg.coarse.ncut import NCut
 from edgeseg.errors import BudgetError, EdgesegError, ImageError, MissingExtraError, OptionError
 from edgeseg.evaluation.report import Evaluation
 from edgeseg.evaluation.runner import evaluate
+from edgeseg.memory.measure import CeilingError, Measurement, measure
 from edgeseg.output.segmentation import Segmentation
 from edgeseg.planning.plan import Plan
 from edgeseg.planning.profile import Profile
@@ -23,12 +24,14 @@ __version__ = "0.1.0"
 __all__ = [
     "MGLP",
     "BudgetError",
+    "CeilingError",
     "Custom",
     "EdgesegError",
     "Evaluation",
     "Felzenszwalb",
     "GPb",
     "ImageError",
+    "Measurement",
     "MissingExtraError",
     "MultiscaleNCut",
     "NCut",
@@ -37,6 +40,7 @@ __all__ = [
     "Profile",
     "Segmentation",
     "evaluate",
+    "measure",
     "metrics",
     "plan",
     "refine",

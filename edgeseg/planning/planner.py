@@ -22,8 +22,7 @@ _PIXELS_A_SEGMENT = 4
 
 def make_plan(header: Header, options: Options) -> Plan:
     """The best plan that fits, or `BudgetError`. It reads no pixels."""
-    profile = options.profile
-    budget = options.max_memory or profile.max_memory or profile.envelope
+    budget = options.max_memory or options.profile.call_budget
     free = machine.free_bytes()
     limit = min(budget or free, free)
     planner = _Planner(header, options)

@@ -64,6 +64,11 @@ class Profile:
             if key in _PARSERS:
                 object.__setattr__(self, key, None if value is None else _PARSERS[key](value, key))
 
+    @property
+    def call_budget(self) -> int | None:
+        """What one call may add to the process; None is whatever is free."""
+        return self.max_memory or self.envelope
+
     @classmethod
     def load(cls, profile: "ProfileLike") -> "Profile":
         """A built-in profile by name, in any spelling such as "Galaxy S7", or a TOML file."""
@@ -125,7 +130,7 @@ def _read(path: Path) -> Profile:
             raise OptionError("it sets nothing: give it at least max_memory or max_time.")
         for key in fields.keys() - _PARSERS.keys():
             raise unknown_name("key", key, ["format", *_PARSERS])
-        return Profile(**{"name": path.stem} | fields)
+        return Profile(fields.pop("name", path.stem), **fields)
     except UnicodeDecodeError as error:
         raise OptionError(f"profile {str(path)!r} is not UTF-8: save it as that.") from error
     except (OSError, tomllib.TOMLDecodeError, OptionError) as error:

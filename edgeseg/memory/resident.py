@@ -1,0 +1,60 @@
+"""What the kernel knows of this process's resident memory."""
+
+import contextlib
+import ctypes
+import re
+from pathlib import Path
+
+import psutil
+
+_STATUS = Path("/proc/self/status")
+_CLEAR_REFS = Path("/proc/self/clear_refs")
+_LIBRARY = re.compile(r"\.so(\.|$)|/python[\d.]*$")
+_libc = ctypes.CDLL(None)
+_forgotten_peak = 0
+
+
+def current() -> int:
+    """Resident bytes now."""
+    return psutil.Process().memory_info().rss
+
+
+def high_water_mark() -> int:
+    """The most resident bytes since the mark was last reset."""
+    return _status("VmHWM")
+
+
+def reset_high_water_mark() -> int:
+    """Lower the mark to the present size, and return it. Some sandboxes leave it where it is."""
+    global _forgotten_peak
+    _forgotten_peak = process_peak()
+    with contextlib.suppress(OSError):
+        _CLEAR_REFS.write_text("5")
+    return high_water_mark()
+
+
+def process_peak() -> int:
+    """The most resident bytes since the process began."""
+    return max(_forgotten_peak, high_water_mark())
+
+
+def release_freed_heap() -> None:
+    """Give freed memory back to the kernel, so that using it again shows as growth."""
+    if hasattr(_libc, "malloc_trim"):  # musl has none, and keeps little
+        _libc.malloc_trim(0)
+
+
+def mapped_from_files() -> int:
+    """Resident bytes that are pages of files."""
+    return _status("RssFile")
+
+
+def mapped_from_libraries() -> int:
+    """The part of those that is machine code and its tables. This takes milliseconds."""
+    maps = psutil.Process().memory_maps()
+    return sum(part.rss - part.anonymous for part in maps if _LIBRARY.search(part.path))
+
+
+def _status(field: str) -> int:
+    found = re.search(rf"^{field}:\s*(\d+)".encode(), _STATUS.read_bytes(), re.MULTILINE)
+    return int(found[1]) << 10 if found else 0
