@@ -6,6 +6,7 @@ result.labels  # (H, W) uint16
 
 from edgeseg import metrics
 from edgeseg.api import plan, refine, run
+from edgeseg.coarse.contour import Contour
 from edgeseg.coarse.custom import Custom
 from edgeseg.coarse.felzenszwalb import Felzenszwalb
 from edgeseg.coarse.gpb import GPb
@@ -25,6 +26,7 @@ __all__ = [
     "MGLP",
     "BudgetError",
     "CeilingError",
+    "Contour",
     "Custom",
     "EdgesegError",
     "Evaluation",

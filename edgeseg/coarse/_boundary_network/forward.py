@@ -11,8 +11,9 @@ from edgeseg.cost import Shape
 from edgeseg.native import kernel
 from edgeseg.native.arrays import Array, ConstU8x3, F32x3
 
-WIDTHS = (16, 32, 48, 64)  # channels at each level, finest first
+WIDTHS = (32, 32, 48, 64)  # channels at each level, finest first
 DEPTHS = (1, 2, 2, 2)  # layers at each level on the way down, after the one that halves the size
+DECODED = (16, 32, 48)  # channels that each level ends with on the way up
 CONTRAST_FLOOR = 16  # grey levels added to the deviation, so that flat pictures stay flat
 LEAST_LOGIT = -30.0
 _WEIGHT_BYTES = 1_400_000  # unpacked, with the room that reading them takes
@@ -61,7 +62,7 @@ def _standardised(rgb: Array) -> Array:
 def _fill_standardised(rgb: ConstU8x3, features: F32x3) -> None:
     """Take out exposure and contrast. An odd last row or column is repeated."""
     height, width, _ = rgb.shape
-    total = squares = 0
+    total = squares = np.int64(0)
     for value in rgb.flat:
         total += np.int64(value)
         squares += np.int64(value) ** 2
