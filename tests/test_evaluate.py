@@ -65,6 +65,14 @@ def test_masks_get_the_single_object_score(tmp_path):
     assert evaluation.scores["object_f"].value == pytest.approx((1 + 2 / 3) / 2)
 
 
+def test_memory_is_what_a_call_takes(stripes):
+    def hungry(rgb):
+        return by_colour(rgb) * np.ones(40_000_000, np.uint8).max()
+
+    evaluation = edgeseg.evaluate(stripes, method=hungry, merge=False)
+    assert evaluation.memory_bytes == pytest.approx(40_000_000, rel=0.1)
+
+
 def test_transform_and_limit(stripes):
     evaluation = edgeseg.evaluate(stripes, limit=1, transform=np.zeros_like)
     assert [(each.name, each.n_segments) for each in evaluation.images] == [("one", 1)]

@@ -43,6 +43,7 @@ class ImageReport:
     scale: float
     seconds: float
     timings: dict[str, float]
+    memory_bytes: int  # measured: the peak that the call added to the process
     planned_bytes: int
 
 
@@ -61,6 +62,11 @@ class Evaluation:
         """The median time of a call on this machine."""
         return statistics.median(image.seconds for image in self.images)
 
+    @property
+    def memory_bytes(self) -> int:
+        """The most that any call added to the process."""
+        return max(image.memory_bytes for image in self.images)
+
     def to_dict(self) -> dict[str, Any]:
         """Everything, ready for JSON."""
         return {
@@ -72,6 +78,7 @@ class Evaluation:
                 for measure, score in self.scores.items()
             },
             "seconds": self.seconds,
+            "memory_bytes": self.memory_bytes,
             "images": [dataclasses.asdict(image) for image in self.images],
         }
 
@@ -85,7 +92,7 @@ class Evaluation:
             f"profile   {self.profile}",
             f"segments  {segments:g} (median)",
             f"time      {format_seconds(self.seconds)} an image (median, on this machine)",
-            f"memory    {format_bytes(planned)} planned",
+            f"memory    {format_bytes(self.memory_bytes)} at most, {format_bytes(planned)} planned",
             "",
             _ROW.format("", "as run", *(("ODS", "OIS", "ODS at") if swept else ("", "", ""))),
         ]

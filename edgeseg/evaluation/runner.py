@@ -1,5 +1,6 @@
 """Runs a method over a data set."""
 
+import gc
 import os
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping
@@ -12,6 +13,7 @@ from edgeseg.errors import ImageError, OptionError
 from edgeseg.evaluation.datasets import Sample, load_dataset
 from edgeseg.evaluation.report import Evaluation, ImageReport, Score, Setting
 from edgeseg.evaluation.scoring import Scorer, Sums, pooled_measures, swept_measures
+from edgeseg.memory.measure import measure
 from edgeseg.native.arrays import Array
 from edgeseg.output.segmentation import Segmentation
 from edgeseg.planning.profile import ProfileLike
@@ -60,7 +62,7 @@ def evaluate(
         samples[:limit], unit="image", leave=False, disable=None if progress else True
     ):
         image = transform(sample.image()) if transform else sample.path
-        result, seconds = _measured_run(image, options)
+        result, seconds, memory = _measured_run(image, options)
         scorer = Scorer(_references(sample, result.labels.shape))
         as_run.append(scorer.complete(result.labels))
         swept.append(
@@ -74,6 +76,7 @@ def evaluate(
                 scale=result.plan.scale,
                 seconds=seconds,
                 timings=result.timings,
+                memory_bytes=memory,
                 planned_bytes=result.plan.memory_bytes,
             )
         )
@@ -91,12 +94,18 @@ def _checked_setting(setting: object) -> Setting:
     )
 
 
-def _measured_run(image: Path | Array, options: dict[str, Any]) -> tuple[Segmentation, float]:
-    """The result and its seconds."""
-    start = time.perf_counter()
-    result = run(image, **options)
-    seconds = time.perf_counter() - start
-    return result, seconds
+def _measured_run(image: Path | Array, options: dict[str, Any]) -> tuple[Segmentation, float, int]:
+    """The result, its seconds and its peak bytes."""
+    gc.collect(1)
+    gc.freeze()  # `measure` collects garbage, and numba's objects take ten calls' time to scan
+    try:
+        with measure() as used:
+            start = time.perf_counter()
+            result = run(image, **options)
+            seconds = time.perf_counter() - start
+    finally:
+        gc.unfreeze()
+    return result, seconds, used.peak_bytes
 
 
 def _references(sample: Sample, shape: tuple[int, ...]) -> list[Array]:
@@ -124,7 +133,7 @@ def _scores(
     as_run: list[Sums], swept: list[list[Sums]], settings: list[Setting]
 ) -> dict[str, Score]:
     values = pooled_measures(as_run)
-    scores = {measure: Score(value) for measure, value in values.items()}
-    for measure, best in swept_measures(swept).items():
-        scores[measure] = Score(values[measure], best.ods, best.ois, settings[best.setting])
+    scores = {name: Score(value) for name, value in values.items()}
+    for name, best in swept_measures(swept).items():
+        scores[name] = Score(values[name], best.ods, best.ois, settings[best.setting])
     return scores
