@@ -17,7 +17,7 @@ from edgeseg.errors import BudgetError, EdgesegError, ImageError, MissingExtraEr
 from edgeseg.evaluation.report import Evaluation
 from edgeseg.evaluation.runner import evaluate
 from edgeseg.memory.measure import CeilingError, Measurement, measure
-from edgeseg.output.segmentation import Segmentation
+from edgeseg.output.segmentation import Segmentation, load
 from edgeseg.planning.plan import Plan
 from edgeseg.planning.profile import Profile
 
@@ -42,6 +42,7 @@ __all__ = [
     "Profile",
     "Segmentation",
     "evaluate",
+    "load",
     "measure",
     "metrics",
     "plan",

@@ -1,0 +1,167 @@
+"""Pictures of a result, drawn straight into the memory of the Pillow image that is returned."""
+
+import os
+from numbers import Integral
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+
+from edgeseg.cost import Shape
+from edgeseg.errors import OptionError
+from edgeseg.native import helper, kernel
+from edgeseg.native.arrays import U32, Array, ConstU8, U8x3, U32x2
+from edgeseg.output.regions import COLOURS, ConstLabelMap, measure_regions, tile_width
+from edgeseg.saving import replacing
+from edgeseg.source.pillow import shared_buffer
+from edgeseg.source.pixels import Pixels, nearest_indices, strips
+from edgeseg.source.strided import byte_span
+
+Colour = tuple[int, int, int] | str
+YELLOW = (255, 235, 0)
+BYTES_A_PIXEL = 8  # the most for a reduced picture: the canvas, and labels of its size
+_PIXELS_A_LINE = 1000  # an outline gets one pixel thicker for this many along the longer side
+_SUFFIXES = (".jpg", ".jpeg", ".png", ".tif", ".tiff", ".bmp", ".ppm", ".webp")
+
+
+def overlay(labels: Array, pixels: Pixels, colour: Colour, thickness: int | None) -> Image.Image:
+    """The picture at the size of `labels`, with their boundaries on it."""
+    if thickness is None:
+        thickness = max(1, round(max(labels.shape) / _PIXELS_A_LINE))
+    thickness = min(_checked_pixels(thickness, "thickness"), max(labels.shape))
+    line = int(_words(np.array(Image.new("RGB", (1, 1), colour))[0])[0])
+    canvas, image = _new_canvas(labels.shape)
+    if labels.shape == pixels.shape:
+        for rows, block in pixels.blocks():
+            _copy(*byte_span(block), *block.strides, tile_width(block), canvas[rows])  # type: ignore[call-arg]
+    else:
+        _copy_reduced(pixels, canvas)
+    _outline(labels, thickness // 2, (thickness + 1) // 2, line, canvas.view(np.uint32)[..., 0])
+    return image
+
+
+def painted(labels: Array, palette: Array) -> Image.Image:
+    """Each label in its colour from a palette that covers them all."""
+    canvas, image = _new_canvas(labels.shape)
+    _paint(labels, _words(palette), canvas.view(np.uint32)[..., 0])
+    return image
+
+
+def mean_palette(labels: Array, pixels: Pixels) -> Array:
+    """(labels, 3): each segment's mean colour, and black for 0."""
+    regions = measure_regions(labels, pixels)
+    palette = np.zeros((regions["label"].max(initial=0) + 1, 3), np.uint8)
+    palette[regions["label"]] = np.column_stack([regions[name] for name in COLOURS]).round()
+    return palette
+
+
+def distinct_palette(labels: Array) -> Array:
+    """(labels, 3): colours that depend on the label alone, and black for 0."""
+    steps = np.arange(int(labels.max()) + 1)[:, None] * [0.8191725, 0.6710436, 0.5497005] % 1
+    palette = (48 + 200 * steps).astype(np.uint8)
+    palette[0] = 0
+    return palette
+
+
+def reduced(labels: Array, max_side: int | None) -> Array:
+    """The labels, or fewer of them if a side is longer than `max_side`."""
+    if max_side is None or max(labels.shape) <= _checked_pixels(max_side, "max_side"):
+        return labels
+    height, width = (max(1, round(side * max_side / max(labels.shape))) for side in labels.shape)
+    return resized(labels, (height, width))
+
+
+def resized(labels: Array, shape: Shape) -> Array:
+    """Nearest-neighbour resampling."""
+    return labels[np.ix_(*map(nearest_indices, labels.shape, shape))]
+
+
+def picture_format(path: str | os.PathLike[str]) -> str:
+    """Pillow's name for the format that a picture's name asks for."""
+    suffix = Path(path).suffix.lower()
+    if suffix not in _SUFFIXES:
+        raise OptionError(
+            f"cannot save a picture as {os.fspath(path)!r}: end it in {', '.join(_SUFFIXES)}."
+        )
+    return {".jpg": "JPEG", ".tif": "TIFF"}.get(suffix, suffix[1:].upper())
+
+
+def save_picture(image: Image.Image, path: str | os.PathLike[str], comment: str = "") -> None:
+    """Write the whole file or nothing. Only a JPEG keeps the comment."""
+    kind = picture_format(path)
+    settings = {"JPEG": {"quality": 90, "comment": comment}, "PNG": {"compress_level": 1}}
+    with replacing(path) as file:
+        image.save(file, kind, **settings.get(kind, {}))  # type: ignore[arg-type]
+
+
+def _checked_pixels(value: object, name: str) -> int:
+    if not isinstance(value, Integral) or int(value) < 1:
+        raise OptionError(f"{name} is {value!r}, but it must be a number of pixels from 1 up.")
+    return int(value)
+
+
+def _new_canvas(shape: tuple[int, ...]) -> tuple[Array, Image.Image]:
+    canvas, core = shared_buffer("RGB", (shape[1], shape[0]))
+    return canvas, Image.new("RGB", (0, 0))._new(core)
+
+
+def _words(colours: Array) -> Array:
+    """(n, 3) uint8 as Pillow stores them."""
+    return np.pad(colours, ((0, 0), (0, 1)), constant_values=255).view(np.uint32)[:, 0]
+
+
+def _copy_reduced(pixels: Pixels, canvas: Array) -> None:
+    shape = canvas.shape[0], canvas.shape[1]
+    spread = pixels.shape[1] // shape[1] // 2
+    ys, xs = (
+        np.maximum(nearest_indices(full, small) - spread // 2, 0)
+        for full, small in zip(pixels.shape, shape, strict=True)
+    )
+    for rows in strips(shape, 1 << 14):
+        points = ys[rows].repeat(xs.size), np.tile(xs, ys[rows].size)
+        pixels.sample(*points, spread, canvas[rows].reshape(-1, 4))
+    canvas[..., 3] = 255
+
+
+@kernel
+def _copy(
+    span: ConstU8,
+    origin: int,
+    row_stride: int,
+    pixel_stride: int,
+    channel_stride: int,
+    tile: int,
+    canvas: U8x3,
+) -> None:
+    for left in range(0, canvas.shape[1], tile):
+        for y in range(len(canvas)):
+            target, at = canvas[y, left : left + tile], origin + y * row_stride
+            at += left * pixel_stride
+            for x in range(len(target)):
+                for channel in range(3):
+                    target[x, channel] = span[np.uint64(at + channel * channel_stride)]
+                target[x, 3] = 255
+                at += pixel_stride
+
+
+@helper
+def _mark_differences(one: Array, other: Array, colour: int, target: U32) -> None:
+    for x in range(min(one.size, other.size, target.size)):
+        target[x] = np.uint32(colour) if one[x] != other[x] else target[x]
+
+
+@kernel
+def _outline(labels: ConstLabelMap, before: int, after: int, colour: int, canvas: U32x2) -> None:
+    """Colour a pixel if the labels `before` and `after` it differ, down or across."""
+    for y in range(len(labels)):
+        above, below = labels[max(y - before, 0)], labels[min(y + after, len(labels) - 1)]
+        _mark_differences(above, below, colour, canvas[y])
+        _mark_differences(labels[y], labels[y, before + after :], colour, canvas[y, before:])
+
+
+@kernel
+def _paint(labels: ConstLabelMap, palette: U32, canvas: U32x2) -> None:
+    for y in range(len(labels)):
+        row, target = labels[y], canvas[y]
+        for x in range(row.size):
+            target[x] = palette[row[x]]
