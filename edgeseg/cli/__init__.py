@@ -15,6 +15,7 @@ import edgeseg
 COMMANDS = (
     "plan",
     "profiles",
+    "verify",
     "evaluate",
 )
 

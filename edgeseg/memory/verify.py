@@ -1,0 +1,97 @@
+"""Holds a plan against what its call really takes, in a process that has done nothing else."""
+
+import dataclasses
+import json
+import subprocess
+import sys
+from dataclasses import dataclass
+from typing import Any
+
+from edgeseg.errors import EdgesegError
+from edgeseg.planning.plan import Plan
+from edgeseg.planning.units import format_bytes
+
+
+@dataclass(frozen=True)
+class Verification:
+    """Predicted against measured memory, in bytes. It prints as a table."""
+
+    plan: Plan
+    stage_bytes: dict[str, int]  # the most that the call had added by each stage's end
+    measured_bytes: int
+    loading_bytes: int  # the runtime, which the first call loads
+    process_bytes: int  # the whole process's peak, with any compilation
+    envelope: int | None
+    heap_bytes: int | None = None
+
+    @classmethod
+    def from_report(cls, report: dict[str, Any]) -> "Verification":
+        """From what `probe` returns."""
+        return cls(**report | {"plan": Plan.from_dict(report["plan"])})
+
+    def failures(self) -> list[str]:
+        """One sentence for each limit that was passed."""
+        checks = (
+            ("the call", self.measured_bytes, "its ceiling", self.plan.max_memory),
+            ("the call", self.measured_bytes, "the plan", self.plan.memory_bytes),
+            ("the process", self.process_bytes, "the device's envelope", self.envelope),
+        )
+        return [
+            f"{what} took {format_bytes(took - limit)} more than {name} of {format_bytes(limit)}"
+            for what, took, name, limit in checks
+            if limit and took > limit
+        ]
+
+    def to_dict(self) -> dict[str, Any]:
+        """The figures and the verdict, ready for JSON."""
+        fields = dataclasses.asdict(self) | {"plan": self.plan.to_dict()}
+        del fields["stage_bytes"]
+        return {
+            "ok": not self.failures(),
+            "failures": self.failures(),
+            "max_memory": self.plan.max_memory,
+            "predicted_bytes": self.plan.memory_bytes,
+            "stages": [
+                {"name": name, "predicted_bytes": peak, "measured_bytes": self.stage_bytes[name]}
+                for name, peak, _ in self.plan.stages
+            ],
+        } | fields
+
+    def __str__(self) -> str:
+        plan = self.plan
+        rows = [
+            *((name, peak, self.stage_bytes[name], None) for name, peak, _ in plan.stages),
+            ("whole call", plan.memory_bytes, self.measured_bytes, plan.max_memory),
+            *([("  its heap", None, self.heap_bytes, None)] if self.heap_bytes else []),
+            ("runtime", None, self.loading_bytes, None),
+            ("whole process", None, self.process_bytes, self.envelope),
+        ]
+        lines = [
+            f"{plan.shape[1]}×{plan.shape[0]}, {plan.profile}, {plan.method}, λ = {plan.scale:.4g}",
+            f"{'':<14}{'predicted':>11}{'measured':>11}{'limit':>11}",
+        ]
+        for name, *sizes in rows:
+            cells = ("" if size is None else format_bytes(size) for size in sizes)
+            lines.append((f"{name:<14}" + "".join(f"{cell:>11}" for cell in cells)).rstrip())
+        lines += [f"note: {note}" for note in plan.notes]
+        return "\n".join(lines + ([f"FAILED: {why}" for why in self.failures()] or ["OK"]))
+
+
+def verify(
+    image: str, options: dict[str, Any], heap: bool = False, capture: str | None = None
+) -> Verification:
+    """Segment a file in a fresh process. `options` are keywords of `run` that JSON can carry."""
+    job = {"image": image, "options": options, "heap": heap, "capture": capture}
+    child = subprocess.run(
+        [sys.executable, "-P", "-m", "edgeseg.memory.probe"],
+        input=json.dumps(job),
+        stdout=subprocess.PIPE,
+        text=True,
+    )
+    if child.returncode:
+        killed = ", as it is when the machine runs out of memory" * (child.returncode == -9)
+        raise EdgesegError(f"the measured process ended with status {child.returncode}{killed}.")
+    report = json.loads(child.stdout.splitlines()[-1])
+    if "error" in report:
+        raise EdgesegError(report["error"])
+    return Verification.from_report(report)
