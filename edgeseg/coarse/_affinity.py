@@ -10,6 +10,8 @@ from edgeseg.cost import Shape
 from edgeseg.native import helper, kernel
 from edgeseg.native.arrays import F32, I64, Array, F32x2
 
+_CHUNK = 2048  # nodes whose sums stay in the first-level cache while the diagonals go by
+
 
 class PixelGraph(NamedTuple):
     """A symmetric matrix stored by diagonals: `weights[k, i]` joins nodes i and i + `shifts[k]`."""
@@ -98,8 +100,9 @@ def _add_products(total: F32, weights: F32, vector: F32) -> None:
 
 @kernel
 def _add_product(shifts: I64, weights: F32x2, vector: F32, total: F32) -> None:
-    for diagonal in range(shifts.size):
-        shift = shifts[diagonal]
-        links = weights[diagonal, : vector.size - shift]
-        _add_products(total, links, vector[shift:])
-        _add_products(total[shift:], links, vector)
+    for start in range(0, vector.size, _CHUNK):
+        for diagonal in range(shifts.size):
+            beyond = start + shifts[diagonal]
+            links = weights[diagonal, start:][: max(min(_CHUNK, vector.size - beyond), 0)]
+            _add_products(total[start:], links, vector[beyond:])
+            _add_products(total[beyond:], links, vector[start:])

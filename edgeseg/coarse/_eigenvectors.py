@@ -30,10 +30,15 @@ class Spectrum(NamedTuple):
 
 def memory_bytes(nodes: int, count: int) -> int:
     """The workspace and result of `smallest_eigenpairs`."""
-    return 4 * nodes * (lanczos_steps(count) + count + 16) + 24 * lanczos_steps(count) ** 2
+    return 4 * nodes * (_steps(count) + count + 16) + 24 * _steps(count) ** 2
 
 
-def lanczos_steps(count: int) -> int:
+def slowdown(nodes: int) -> float:
+    """How much longer each node takes once the weights outgrow the processor's cache."""
+    return 1 + min((nodes / 120_000) ** 2, 2)
+
+
+def _steps(count: int) -> int:
     """The size of the basis from which `count` eigenvectors are drawn."""
     return 3 * count + 24
 
@@ -74,7 +79,7 @@ def smallest_eigenpairs(
             previous, current = current, following
         return current * root
 
-    basis, diagonal, beside = _lanczos(filtered, root, lanczos_steps(count))
+    basis, diagonal, beside = _lanczos(filtered, root, _steps(count))
     if not diagonal:
         return Spectrum(np.empty(0), np.empty((0, degree.size), np.float32))
     heights, mixes = linalg.eigh_tridiagonal(diagonal, beside, lapack_driver="stev")

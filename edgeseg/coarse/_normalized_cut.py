@@ -71,7 +71,8 @@ class NormalizedCut(Method):
     def _cost(self, pixels: int, nodes: int, links: int, seconds: float) -> Cost:
         count = max(_LEAF_VECTORS, self.partitions - 1)
         solving = 4 * links + _eigenvectors.memory_bytes(nodes, count)
-        return Cost(solving + 120 * pixels + 2**20, seconds * max(count / _LEAF_VECTORS, 1) ** 1.5)
+        seconds *= max(count / _LEAF_VECTORS, 1) ** 1.5 * _eigenvectors.slowdown(nodes)
+        return Cost(solving + 120 * pixels + 2**20, seconds + 0.002)
 
 
 def _pieces_without_specks(partition: Array) -> Regions:

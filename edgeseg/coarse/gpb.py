@@ -63,8 +63,9 @@ class GPb(Method):
         padded = (shape[0] + margin) * (shape[1] + margin)
         spectral = 4 * most_offsets(AFFINITY_RINGS) * pixels
         spectral += _eigenvectors.memory_bytes(pixels, self.eigenvectors)
-        seconds = 3e-6 * padded + 5e-6 * pixels * (self.eigenvectors / 16) ** 1.5 + 0.02
-        return Cost(max(spectral, 60 * padded) + 200 * pixels + 2**21, seconds)
+        solving = 5e-6 * pixels * (self.eigenvectors / 16) ** 1.5 * _eigenvectors.slowdown(pixels)
+        memory = max(spectral, 60 * padded) + 200 * pixels + 2**21
+        return Cost(memory, 2.5e-6 * padded + solving + 0.005)
 
     def max_regions(self, shape: Shape, merging: bool) -> int:
         return max_basins(math.prod(shape))

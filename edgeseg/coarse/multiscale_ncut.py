@@ -44,7 +44,7 @@ class MultiscaleNCut(NormalizedCut):
     def cost(self, shape: Shape) -> Cost:
         sizes = [math.prod(each) for each in _layer_shapes(shape)]
         links = sum(size * most_offsets(_radius(level)) for level, size in enumerate(sizes))
-        return self._cost(sizes[0], sum(sizes), links + 8 * sum(sizes), 1.6e-6 * sizes[0] + 0.01)
+        return self._cost(sizes[0], sum(sizes), links + 8 * sum(sizes), 1.4e-6 * sizes[0])
 
 
 def pyramid(contours: Array, colours: Array) -> list[PixelGraph]:

@@ -43,4 +43,4 @@ class NCut(NormalizedCut):
 
     def cost(self, shape: Shape) -> Cost:
         pixels = math.prod(shape)
-        return self._cost(pixels, pixels, most_offsets(_RINGS) * pixels, 2.6e-6 * pixels + 0.01)
+        return self._cost(pixels, pixels, most_offsets(_RINGS) * pixels, 2.4e-6 * pixels)
