@@ -1,0 +1,37 @@
+"""The downsampling paper's Tables I to V: its refinement, the cascade and nearest neighbour."""
+
+from edgeseg import metrics
+
+from .bench import Bench
+from .framework import SCALES, SETTINGS, Case, cases_of
+
+MODES = ("nearest", "paper", "cascade")
+COMPARED = ("1/12", "1/8", "1/4", "1/2")
+
+
+def _scores(cases: list[Case], method: str, scale: float, mode: str) -> list[float]:
+    """Covering, PRI, VI and boundary F, each at its ODS."""
+    regions, boundaries = [], []
+    for case in cases:
+        maps = case.refined(method, scale, mode)
+        regions.append([metrics.region_scores(labels, case.references) for labels in maps])
+        boundaries.append([case.matcher.scores(labels) for labels in maps])
+    by_region = [metrics.optimum(regions, measure).ods for measure in ("covering", "pri", "vi")]
+    return [*by_region, metrics.optimum(boundaries, "f").ods]
+
+
+def run(bench: Bench) -> None:
+    """Refine the same coarse maps three ways, on BSDS val."""
+    cases, rows = cases_of(bench, "bsds500"), []
+    with bench.figure("refinement", 1, len(SETTINGS), sharey=True) as (axes,):
+        for method, axis in zip(SETTINGS, axes, strict=True):
+            scores = [[_scores(cases, method, SCALES[s], mode) for mode in MODES] for s in COMPARED]
+            full_size = _scores(cases, method, 1.0, "nearest")
+            axis.plot(COMPARED, [[each[-1] for each in row] for row in scores], ".-", label=MODES)
+            axis.axhline(full_size[-1], color="grey", linestyle="--", label="λ = 1")
+            axis.set(title=method, xlabel="λ")
+            for scale, row in zip([*COMPARED, "1"], [*scores, [full_size]], strict=True):
+                cells = [" / ".join(f"{x:.3f}" for x in each) for each in zip(*row, strict=True)]
+                rows.append([method, scale, *cells])
+        axes[0].set(ylabel="Boundary F")
+    bench.table("refinement", ["Method", "λ", "Covering", "PRI", "VI", "Boundary F"], rows)
