@@ -1,3 +1,4 @@
+import memray
 import numpy as np
 import pytest
 from hypothesis import given
@@ -6,7 +7,7 @@ from hypothesis.extra.numpy import array_shapes, arrays
 from scipy import ndimage
 from skimage.segmentation import watershed as flooding_watershed
 
-from edgeseg.structures.watershed import max_basins, watershed
+from edgeseg.structures.watershed import max_basins, memory_bytes, watershed
 
 
 def same_partition(first, second):
@@ -42,3 +43,12 @@ def test_basins_are_connected_and_large_enough_for_any_values(heights, smallest)
     assert count <= max_basins(heights.size, smallest)
     assert np.bincount(labels.ravel()).min() >= min(smallest, heights.size)
     assert all(ndimage.label(labels == basin)[1] == 1 for basin in range(count))
+
+
+@pytest.mark.parametrize("shape", [(1, 1), (1, 9000), (200, 300)])
+def test_the_declared_memory_holds(shape, tmp_path):
+    chequers = (np.indices(shape).sum(0) % 2).astype(np.float32)
+    watershed(chequers)
+    with memray.Tracker(tmp_path / "trace"):
+        watershed(chequers)
+    assert memray.FileReader(tmp_path / "trace").metadata.peak_memory <= memory_bytes(chequers.size)

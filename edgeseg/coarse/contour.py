@@ -5,13 +5,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from edgeseg.coarse._boundary_network import forward
-from edgeseg.coarse._boundary_network.weights import shipped_layers
+from edgeseg.coarse._boundary_network.weights import UNPACKED_BYTES, shipped_layers
 from edgeseg.coarse.method import Linkage, Method, Regions, WorkingImage
 from edgeseg.cost import Cost, Shape
 from edgeseg.native.arrays import Array
 from edgeseg.structures import watershed
 
-_MAJOR_WEIGHT = 0.3
+_MAJOR_WEIGHT = 0.3  # more favours whole objects, and less favours fine outlines
 
 
 @dataclass(frozen=True)
@@ -27,14 +27,15 @@ class Contour(Method):
 
     def segment(self, image: WorkingImage, merging: bool) -> Regions:
         """The basins of the boundary map, and the strength that the merge stage averages."""
-        logits = forward.boundary_logits(image.rgb, shipped_layers())
+        logits = forward.boundary_logits(image.rgb, shipped_layers(), image.threads)
         labels, count = watershed.watershed(logits[0])
         return Regions(labels, count, _strength(logits))
 
     def cost(self, shape: Shape) -> Cost:
         """The network's maps are freed before the watershed, and are larger than its arrays."""
         pixels = shape[0] * shape[1]
-        return Cost(forward.memory_bytes(shape), 1e-4 + 9e-8 * pixels, kept_bytes=8 * pixels)
+        kept = 8 * pixels + UNPACKED_BYTES  # the first call reads the weights, and they stay
+        return Cost(forward.memory_bytes(shape), 2e-4 + 1.1e-7 * pixels, kept)
 
     def max_regions(self, shape: Shape, merging: bool) -> int:
         """Every basin has a least size."""

@@ -16,39 +16,37 @@ DEPTHS = (1, 2, 2, 2)  # layers at each level on the way down, after the one tha
 DECODED = (16, 32, 48)  # channels that each level ends with on the way up
 CONTRAST_FLOOR = 16  # grey levels added to the deviation, so that flat pictures stay flat
 LEAST_LOGIT = -30.0
-_WEIGHT_BYTES = 1_400_000  # unpacked, with the room that reading them takes
 
 
-def boundary_logits(rgb: Array, layers: dict[str, Layer]) -> Array:
+def boundary_logits(rgb: Array, layers: dict[str, Layer], threads: int = 1) -> Array:
     """Float32 (2, h, w) log-odds that a person would draw a boundary in uint8 (h, w, 3) `rgb`.
 
     Plane 0 is for a boundary on the pixel, and plane 1 for one nearby between two large regions.
     """
     features, skips = _standardised(rgb), []
     for level, depth in enumerate(DEPTHS):
-        features = convolve(features, layers[f"down.{level}"], stride=2)
+        features = convolve(features, layers[f"down.{level}"], threads, stride=2)
         for index in range(depth):
-            features = convolve(features, layers[f"encode.{level}.{index}"])
+            features = convolve(features, layers[f"encode.{level}.{index}"], threads)
         skips.append(features)
     skips.pop()
     for level in reversed(range(len(skips))):
-        features = convolve(features, layers[f"up.{level}"], floor=-np.inf)
+        features = convolve(features, layers[f"up.{level}"], threads, floor=-np.inf)
         features = add_enlarged(skips.pop(), features)
-        features = convolve(features, layers[f"decode.{level}"])
-    features = convolve(features, layers["head"], floor=LEAST_LOGIT)
+        features = convolve(features, layers[f"decode.{level}"], threads)
+    features = convolve(features, layers["head"], threads, floor=LEAST_LOGIT)
     logits = np.empty((2, *rgb.shape[:2]), np.float32)
     _unfold(features, logits)
     return logits
 
 
 def memory_bytes(shape: Shape) -> int:
-    """The most that `boundary_logits` holds at once, its weights and result included."""
+    """The most that `boundary_logits` holds at once."""
     sizes = [[-(-side // (2 << level)) for side in shape] for level in range(len(WIDTHS))]
     areas = [(height + 2) * (width + 2) for height, width in sizes]
     maps = [4 * area * channels for area, channels in zip(areas, WIDTHS, strict=True)]
     # A level holds its layer's source and target, beside the skips of the levels above it.
-    deepest = max(sum(maps[:level]) + 2 * maps[level] for level in range(len(maps)))
-    return _WEIGHT_BYTES + deepest
+    return 16_384 + max(sum(maps[:level]) + 2 * maps[level] for level in range(len(maps)))
 
 
 def _standardised(rgb: Array) -> Array:

@@ -4,6 +4,8 @@ A feature map is float32 (h + 2, w + 2, channels) with a border of zeros, so tha
 one row of a filter are one contiguous run of values.
 """
 
+import functools
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -11,8 +13,10 @@ import numpy as np
 from edgeseg.native import kernel
 from edgeseg.native.arrays import F32, Array, F32x3
 from edgeseg.native.lanes import LANES, load, multiply_add, store_at_least
+from edgeseg.native.threads import run_all
 
 _CACHE_LINE = 64
+_BAND_MULTIPLY_ADDS = 10_000_000  # less work than this is not worth waking a thread for
 
 
 class Layer(NamedTuple):
@@ -25,30 +29,47 @@ class Layer(NamedTuple):
     def pack(cls, filters: Array, biases: Array) -> "Layer":
         """From filters of shape (outputs, inputs, side, side)."""
         grouped = filters.reshape(-1, LANES, *filters.shape[1:]).transpose(0, 3, 4, 2, 1)
-        packed = _aligned_zeros(grouped.size).reshape(grouped.shape)
+        packed = _aligned_empty(grouped.shape)
         packed[...] = grouped
         return cls(packed, biases.astype(np.float32))
 
 
 def feature_map(height: int, width: int, channels: int) -> Array:
-    """A map of zeros."""
-    return _aligned_zeros((height + 2) * (width + 2) * channels).reshape(-1, width + 2, channels)
+    """A map with only its border filled in."""
+    features = _aligned_empty((height + 2, width + 2, channels))
+    features[:: height + 1] = features[:, :: width + 1] = 0
+    return features
 
 
-def convolve(source: Array, layer: Layer, stride: int = 1, floor: float = 0.0) -> Array:
+def convolve(
+    source: Array, layer: Layer, threads: int = 1, stride: int = 1, floor: float = 0.0
+) -> Array:
     """Apply a layer, then raise the results to `floor`. A stride rounds the size up.
 
     A filter of side 3 or 4 starts one pixel up and left of its output; side 4 needs even sizes.
+    Each result is one thread's sum in a fixed order, so the thread count changes nothing.
     """
     height, width = (-(-(padded - 2) // stride) for padded in source.shape[:2])
     target = feature_map(height, width, layer.biases.size)
     _, side, _, inputs, _ = layer.filters.shape
     row_step = source.shape[1] * inputs
     values = source.reshape(-1)[row_step + inputs if side == 1 else 0 :]
-    filters, results = layer.filters.reshape(-1), target.reshape(-1)
-    _convolve(
-        values, row_step, inputs, filters, layer.biases, side, stride, floor, results, height, width
+    weights = layer.filters.reshape(-1), layer.biases
+    rows = functools.partial(
+        _convolve,
+        values,
+        row_step,
+        inputs,
+        *weights,
+        side,
+        stride,
+        floor,
+        target.reshape(-1),
+        width,
     )
+    band = -(-_BAND_MULTIPLY_ADDS // (width * layer.filters.size))
+    starts = range(0, height, band)
+    run_all((functools.partial(rows, y, min(y + band, height)) for y in starts), threads)
     return target
 
 
@@ -58,11 +79,12 @@ def add_enlarged(fine: Array, coarse: Array) -> Array:
     return fine
 
 
-def _aligned_zeros(size: int) -> Array:
+def _aligned_empty(shape: tuple[int, ...]) -> Array:
     """Loads that straddle two cache lines cost double."""
-    spare = np.zeros(size + _CACHE_LINE // 4, np.float32)
+    size = math.prod(shape)
+    spare = np.empty(size + _CACHE_LINE // 4, np.float32)
     start = -spare.ctypes.data % _CACHE_LINE // 4
-    return spare[start : start + size]
+    return spare[start : start + size].reshape(shape)
 
 
 @kernel
@@ -76,12 +98,13 @@ def _convolve(
     stride: int,
     floor: float,
     target: F32,
-    height: int,
     width: int,
+    first_row: int,
+    end_row: int,
 ) -> None:
     """Six pixels at a time: their sums fill the registers of NEON and AVX2 without spilling."""
     outputs, run, step, last = biases.size, side * inputs, stride * inputs, width - 1
-    for y in range(height):
+    for y in range(first_row, end_row):
         for channel in range(0, outputs, LANES):
             for x0 in range(0, width, 6):
                 # Past the end of the row, the last pixel is simply worked out again.

@@ -10,6 +10,7 @@ from edgeseg.coarse._boundary_network.layers import Layer
 from edgeseg.native.arrays import Array
 
 WEIGHTS = Path(__file__).with_name("weights.npz")
+UNPACKED_BYTES = 1_400_000  # as float32, with the room that reading them takes
 Convolutions = dict[str, tuple[Array, Array]]  # name: (outputs, inputs, side, side) filters, biases
 
 
