@@ -20,6 +20,8 @@ from edgeseg.memory.measure import CeilingError, Measurement, measure
 from edgeseg.output.segmentation import Segmentation, load
 from edgeseg.planning.plan import Plan
 from edgeseg.planning.profile import Profile
+from edgeseg.tuning.report import Tuning
+from edgeseg.tuning.tune import tune
 
 __version__ = "0.1.0"
 __all__ = [
@@ -41,6 +43,7 @@ __all__ = [
     "Plan",
     "Profile",
     "Segmentation",
+    "Tuning",
     "evaluate",
     "load",
     "measure",
@@ -48,4 +51,5 @@ __all__ = [
     "plan",
     "refine",
     "run",
+    "tune",
 ]

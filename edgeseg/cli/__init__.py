@@ -16,6 +16,8 @@ COMMANDS = (
     "plan",
     "profiles",
     "verify",
+    "calibrate",
+    "tune",
     "evaluate",
 )
 

@@ -1,0 +1,1 @@
+"""Measures a board and its pictures, to write the profile that suits them."""

@@ -1,0 +1,107 @@
+"""Runs every candidate profile on every image, and measures each run."""
+
+import math
+from collections.abc import Callable
+from typing import NamedTuple
+
+from edgeseg import metrics
+from edgeseg.api import plan, run
+from edgeseg.errors import BudgetError, ImageError
+from edgeseg.memory.measure import measure
+from edgeseg.native.arrays import Array
+from edgeseg.planning.plan import Plan
+from edgeseg.planning.profile import Profile
+from edgeseg.tuning.examples import Example
+from edgeseg.tuning.timing import Timing, timed
+
+_SCORED_PIXELS = 500_000  # Covering is a share of area, so a regular sample of pixels will do
+_REPEATS = 2
+
+
+class Run(NamedTuple):
+    """One candidate on one image."""
+
+    example: Example
+    plan: Plan
+    timing: Timing
+    measured_bytes: int
+    quality: float
+
+
+class Sweep(NamedTuple):
+    """The runs of each candidate that fits every usable image, and what was left out."""
+
+    runs: dict[Profile, list[Run]]
+    notes: list[str]
+
+
+def sweep(examples: list[Example], candidates: list[Profile], tick: Callable[[], object]) -> Sweep:
+    """Without ground truth, an image's reference is the first candidate's result."""
+    plans, errors = _plans(examples, candidates)
+    fitting = [c for c in candidates if all(c in each for each in plans.values())]
+    notes = [
+        f"{method} does not fit the memory budget"
+        for method in dict.fromkeys(c.method for c in candidates if c not in fitting)
+    ]
+    # Small images, or a tight budget, give several candidates the same plans: keep the smallest.
+    distinct = {
+        (c.method, *(each[c].working_shape for each in plans.values())): c for c in fitting
+    }.values()
+    runs: dict[Profile, list[Run]] = {candidate: [] for candidate in distinct}
+    for number, example in enumerate(examples):
+        try:
+            if number in plans:
+                for candidate, one in _runs_on(example, list(runs)).items():
+                    runs[candidate].append(one)
+        except ImageError as error:
+            errors[number] = error
+        tick()
+    if len(errors) == len(examples):
+        raise errors[0]
+    return Sweep(runs, notes + [f"left out {examples[n].name!r}: {e}" for n, e in errors.items()])
+
+
+def _plans(
+    examples: list[Example], candidates: list[Profile]
+) -> tuple[dict[int, dict[Profile, Plan]], dict[int, Exception]]:
+    """By an example's number: the plans of the candidates that fit it, or why there is none."""
+    plans: dict[int, dict[Profile, Plan]] = {}
+    errors: dict[int, Exception] = {}
+    for number, example in enumerate(examples):
+        for candidate in candidates:
+            try:
+                made = plan(example.image, candidate)
+                plans.setdefault(number, {})[candidate] = made
+            except (ImageError, BudgetError) as error:
+                errors.setdefault(number, error)
+    return plans, {number: error for number, error in errors.items() if number not in plans}
+
+
+def _runs_on(example: Example, candidates: list[Profile]) -> dict[Profile, Run]:
+    runs, references = {}, None
+    for candidate in candidates:
+        with measure() as used:
+            result = run(example.image, candidate)
+        labels, made = _sampled(result.labels), result.plan
+        del result
+        references = references or _references(example, made) or [labels]
+        quality = metrics.covering(labels, references)
+        timing = timed(example.image, candidate, _REPEATS)
+        runs[candidate] = Run(example, made, timing, used.rss_bytes, quality)
+    return runs
+
+
+def _references(example: Example, made: Plan) -> list[Array]:
+    references = example.references() if example.references else []
+    for reference in references:
+        if reference.shape != made.shape:
+            raise ImageError(
+                f"the ground truth of {example.name!r} has shape {reference.shape}, but the "
+                f"upright image has {made.shape}: save it at that size."
+            )
+    return [_sampled(reference) for reference in references]
+
+
+def _sampled(labels: Array) -> Array:
+    step = math.ceil(math.sqrt(labels.size / _SCORED_PIXELS))
+    return labels[::step, ::step].copy()
