@@ -6,6 +6,8 @@ result.labels  # (H, W) uint16
 
 from edgeseg import metrics
 from edgeseg.api import plan, refine, run
+from edgeseg.batch.running import run_many
+from edgeseg.batch.task import BatchItem
 from edgeseg.coarse.contour import Contour
 from edgeseg.coarse.custom import Custom
 from edgeseg.coarse.felzenszwalb import Felzenszwalb
@@ -20,12 +22,14 @@ from edgeseg.memory.measure import CeilingError, Measurement, measure
 from edgeseg.output.segmentation import Segmentation, load
 from edgeseg.planning.plan import Plan
 from edgeseg.planning.profile import Profile
+from edgeseg.stream.stream import Stream
 from edgeseg.tuning.report import Tuning
 from edgeseg.tuning.tune import tune
 
 __version__ = "0.1.0"
 __all__ = [
     "MGLP",
+    "BatchItem",
     "BudgetError",
     "CeilingError",
     "Contour",
@@ -43,6 +47,7 @@ __all__ = [
     "Plan",
     "Profile",
     "Segmentation",
+    "Stream",
     "Tuning",
     "evaluate",
     "load",
@@ -51,5 +56,6 @@ __all__ = [
     "plan",
     "refine",
     "run",
+    "run_many",
     "tune",
 ]

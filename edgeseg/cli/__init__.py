@@ -13,6 +13,8 @@ import sys
 import edgeseg
 
 COMMANDS = (
+    "segment",
+    "demo",
     "plan",
     "profiles",
     "verify",

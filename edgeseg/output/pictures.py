@@ -1,8 +1,6 @@
 """Pictures of a result, drawn straight into the memory of the Pillow image that is returned."""
 
-import os
 from numbers import Integral
-from pathlib import Path
 
 import numpy as np
 from PIL import Image
@@ -12,16 +10,13 @@ from edgeseg.errors import OptionError
 from edgeseg.native import helper, kernel
 from edgeseg.native.arrays import U32, Array, ConstU8, U8x3, U32x2
 from edgeseg.output.regions import COLOURS, ConstLabelMap, measure_regions, tile_width
-from edgeseg.saving import replacing
 from edgeseg.source.pillow import shared_buffer
 from edgeseg.source.pixels import Pixels, nearest_indices, strips
 from edgeseg.source.strided import byte_span
 
 Colour = tuple[int, int, int] | str
 YELLOW = (255, 235, 0)
-BYTES_A_PIXEL = 8  # the most for a reduced picture: the canvas, and labels of its size
 _PIXELS_A_LINE = 1000  # an outline gets one pixel thicker for this many along the longer side
-_SUFFIXES = (".jpg", ".jpeg", ".png", ".tif", ".tiff", ".bmp", ".ppm", ".webp")
 
 
 def overlay(labels: Array, pixels: Pixels, colour: Colour, thickness: int | None) -> Image.Image:
@@ -74,24 +69,6 @@ def reduced(labels: Array, max_side: int | None) -> Array:
 def resized(labels: Array, shape: Shape) -> Array:
     """Nearest-neighbour resampling."""
     return labels[np.ix_(*map(nearest_indices, labels.shape, shape))]
-
-
-def picture_format(path: str | os.PathLike[str]) -> str:
-    """Pillow's name for the format that a picture's name asks for."""
-    suffix = Path(path).suffix.lower()
-    if suffix not in _SUFFIXES:
-        raise OptionError(
-            f"cannot save a picture as {os.fspath(path)!r}: end it in {', '.join(_SUFFIXES)}."
-        )
-    return {".jpg": "JPEG", ".tif": "TIFF"}.get(suffix, suffix[1:].upper())
-
-
-def save_picture(image: Image.Image, path: str | os.PathLike[str], comment: str = "") -> None:
-    """Write the whole file or nothing. Only a JPEG keeps the comment."""
-    kind = picture_format(path)
-    settings = {"JPEG": {"quality": 90, "comment": comment}, "PNG": {"compress_level": 1}}
-    with replacing(path) as file:
-        image.save(file, kind, **settings.get(kind, {}))  # type: ignore[arg-type]
 
 
 def _checked_pixels(value: object, name: str) -> int:

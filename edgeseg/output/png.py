@@ -1,7 +1,7 @@
 """Writes labels as a 16-bit PNG, a run at a time.
 
 A general encoder filters and searches every byte, which takes longer than the segmentation. Here
-a run is its first pixel and then copies of the two bytes before, in deflate's fixed code (RFC 1951).
+a run is its first pixel, then copies of the two bytes before, in deflate's fixed code (RFC 1951).
 """
 
 import functools

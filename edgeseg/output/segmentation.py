@@ -79,7 +79,7 @@ class Segmentation:
         height, width = self.labels.shape
         if not (-0.5 <= y < height - 0.5 and -0.5 <= x < width - 0.5):
             raise OptionError(
-                f"y={y}, x={x} lies outside the {height} rows and {width} columns: the row is first."
+                f"y={y}, x={x} lies outside the {height} rows and {width} columns: y comes first."
             )
         return int(self.labels[int(y + 0.5), int(x + 0.5)])
 

@@ -10,7 +10,7 @@ from edgeseg.planning.plan import Plan
 
 _GAP, _CAPTION = 8, 28  # pixels
 _BAND_CELLS = {"cascade": 2, "paper": 4, "nearest": 0}  # a band's whole width, in coarse cells
-_BAND_COLOUR = (255, 40, 90)
+_BAND_COLOUR = (0, 230, 255)
 
 
 def stages_picture(labels: Array, work: CoarseWork, plan: Plan, max_side: int) -> Image.Image:

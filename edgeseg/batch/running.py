@@ -1,0 +1,109 @@
+"""Runs a batch here, on threads, or on any executor."""
+
+import contextlib
+import os
+from collections import deque
+from collections.abc import Generator, Iterable
+from concurrent.futures import Executor, Future, ThreadPoolExecutor
+from numbers import Integral
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+import edgeseg
+from edgeseg.batch.budget import SharedBudget
+from edgeseg.batch.naming import PathLike, Paths, laid_out
+from edgeseg.batch.task import BatchItem, Task, settings_of
+from edgeseg.errors import OptionError, unknown_name
+from edgeseg.output.files import SUFFIXES
+from edgeseg.planning.options import Options
+from edgeseg.planning.profile import ProfileLike
+
+_MOST_WAITING = 4096  # tasks that are with the executor at once
+
+
+def run_many(
+    paths: PathLike | Iterable[PathLike],
+    profile: ProfileLike = "host",
+    *,
+    output: PathLike | None = None,
+    executor: Executor | None = None,
+    jobs: int = 1,
+    overlay: bool = False,
+    format: Literal["png", "npz"] = "png",
+    resume: bool = True,
+    progress: bool = False,
+    **options: Any,
+) -> list[BatchItem]:
+    """Segment files and folders. Returns one item for each image, in order, even if it failed.
+
+    Args:
+        paths: files, and folders to search for images.
+        profile: as for `run`, whose other keywords are taken too.
+        output: a folder for the label files. Without it, all the labels stay in memory.
+        executor: any `concurrent.futures` executor. Each image there has the whole budget.
+        jobs: threads in this process, which share one budget. They don't change the labels.
+        overlay: also write a JPEG with the boundaries drawn on it.
+        format: "png", or "npz", which also holds more than 65,535 segments.
+        resume: skip an image whose outputs came from the same bytes and the same options.
+        progress: show a bar on standard error, if that is a terminal.
+    """
+    if f".{format}" not in SUFFIXES:
+        raise unknown_name("format", format, (suffix[1:] for suffix in SUFFIXES))
+    if overlay and output is None:
+        raise OptionError("overlay=True writes files: pass a folder as output=.")
+    arguments = [paths] if isinstance(paths, str | os.PathLike) else paths
+    batch = laid_out(arguments, output, f".{format}", overlay)
+    items = run_batch(batch, executor, jobs, resume, profile=profile, **options)
+    with contextlib.closing(items):
+        if not progress:
+            return list(items)
+        from tqdm import tqdm
+
+        return list(tqdm(items, total=len(batch), unit="image", leave=False, disable=None))
+
+
+def run_batch(
+    batch: list[Paths],
+    executor: Executor | None,
+    jobs: int,
+    resume: bool,
+    mask: ArrayLike | None = None,
+    **keywords: Any,
+) -> Generator[BatchItem, None, None]:
+    """The items in order, each as it is ready. Closing this cancels what has not started."""
+    if not isinstance(jobs, Integral) or jobs < 1:
+        raise OptionError(f"jobs is {jobs!r}, but it must be a whole number from 1 up.")
+    if executor is not None and jobs > 1:
+        raise OptionError("an executor has its own number of workers: leave out jobs.")
+    options = Options.checked(**keywords)
+    inside = None if mask is None else np.asarray(mask)
+    settings = settings_of(options, inside, edgeseg.__version__)
+    task = Task(options, inside, settings, resume, SharedBudget(options) if jobs > 1 else None)
+    if executor is not None:
+        yield from _on_executor(executor, task, batch)
+    elif jobs > 1:
+        with ThreadPoolExecutor(jobs, "edgeseg-job") as threads:
+            yield from _on_executor(threads, task, batch)
+    else:
+        yield from map(task, batch)
+
+
+def _on_executor(
+    executor: Executor, task: Task, batch: list[Paths]
+) -> Generator[BatchItem, None, None]:
+    waiting: deque[Future[BatchItem]] = deque()
+    try:
+        for index, paths in enumerate(batch):
+            for later in batch[index + len(waiting) : index + _MOST_WAITING]:
+                waiting.append(executor.submit(task, later))
+            try:
+                item = waiting[0].result()
+            except Exception as error:  # its worker died, or the task doesn't pickle
+                item = BatchItem(paths.image, error)
+            waiting.popleft()
+            yield item
+    finally:
+        for future in waiting:
+            future.cancel()

@@ -1,0 +1,155 @@
+"""The work on one image of a batch. It may run in another process, so all of it pickles."""
+
+import contextlib
+import functools
+import os
+import traceback
+import zlib
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from edgeseg import pipeline
+from edgeseg.batch import overlays
+from edgeseg.batch.budget import SharedBudget
+from edgeseg.batch.naming import Paths
+from edgeseg.errors import ImageError
+from edgeseg.native.arrays import Array
+from edgeseg.output import files
+from edgeseg.output.segmentation import Segmentation, load
+from edgeseg.planning.options import Options
+from edgeseg.planning.plan import Plan
+from edgeseg.source import source_of
+
+
+@dataclass(frozen=True, eq=False)
+class BatchItem:
+    """What became of one image. If it failed, `result` and all that comes from it raise `error`."""
+
+    path: Path
+    error: Exception | None = None
+    output: Path | None = None  # the label file
+    overlay: Path | None = None
+    skipped: bool = False  # the outputs were already there, from the same input and options
+    _record: files.Record | None = field(default=None, repr=False)
+    _result: Segmentation | None = field(default=None, repr=False)
+
+    def result(self) -> Segmentation:
+        """The segmentation. If it went to a file, each call loads it from there."""
+        self._checked()
+        return load(self.output) if self.output else self._result  # type: ignore[return-value]
+
+    @property
+    def labels(self) -> Array:
+        """`result().labels`."""
+        return self.result().labels
+
+    @property
+    def n_segments(self) -> int:
+        """The number of segments."""
+        return self._checked().n_segments
+
+    @property
+    def plan(self) -> Plan:
+        """The plan that was followed."""
+        return self._checked().plan
+
+    @property
+    def timings(self) -> dict[str, float]:
+        """Seconds for each stage, from when the image was segmented."""
+        return self._checked().timings
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
+        return self.result().__array__(dtype, copy)
+
+    def _checked(self) -> files.Record:
+        if self._record is None:
+            raise self.error  # type: ignore[misc]
+        return self._record
+
+
+@dataclass(frozen=True, eq=False)
+class Task:
+    """What is the same for every image. Calling it never raises for one bad file."""
+
+    options: Options
+    mask: Array | None
+    settings: str | None  # all that decides the labels beside the image; None if it is unknown
+    resume: bool
+    budget: SharedBudget | None = None
+    # A worker may have another working folder, and Dask must not take a new batch for an old one.
+    folder: Path = field(default_factory=Path.cwd)
+    batch: bytes = field(default_factory=functools.partial(os.urandom, 8))
+
+    def __call__(self, paths: Paths) -> BatchItem:
+        if paths.refusal:
+            return BatchItem(paths.image, paths.refusal)
+        labels, overlay = (path and self.folder / path for path in (paths.labels, paths.overlay))
+        try:
+            record, result, skipped = self._do(self.folder / paths.image, labels, overlay)
+        except Exception as error:
+            return BatchItem(paths.image, _without_locals(error))
+        return BatchItem(paths.image, None, labels, overlay, skipped, record, result)
+
+    def _do(
+        self, image: Path, labels: Path | None, overlay: Path | None
+    ) -> tuple[files.Record, Segmentation | None, bool]:
+        source = source_of(image, self.mask)
+        origin = _origin(image, self.settings) if labels and self.settings else None
+        if self.resume and labels and origin and (done := _done(labels, overlay, origin)):
+            return done, None, True
+        if overlay:
+            overlays.check_target(overlay)
+        with contextlib.ExitStack() as held:
+            if self.budget:
+                held.enter_context(self.budget.room_for(source.header, bool(overlay)))
+            result = Segmentation(*pipeline.segment(source, self.options))
+            record = files.Record(result.n_segments, result.plan, result.timings, origin)
+            if not labels:
+                return record, result, False
+            for output in filter(None, (labels, overlay)):
+                output.parent.mkdir(parents=True, exist_ok=True)
+            files.write(labels, result.labels, record)
+            if overlay:
+                overlays.save(result, overlay, origin or "")
+            del result  # before the next job is let in
+        return record, None, False
+
+
+def settings_of(options: Options, mask: Array | None, version: str) -> str | None:
+    """Text that changes with any option. Nothing shows whether a user's own method has changed."""
+    if options.method.name == "custom" or not type(options.method).__module__.startswith(
+        "edgeseg."
+    ):
+        return None
+    hidden = None if mask is None else (mask.shape, zlib.crc32(np.packbits(mask != 0).data))
+    return repr((version, options, hidden))
+
+
+def _origin(image: Path, settings: str) -> str:
+    """From the file's bytes, as a copy can change its date and an edit can keep it."""
+    checksum = 0
+    with image.open("rb") as file:
+        while chunk := file.read(1 << 16):
+            checksum = zlib.crc32(chunk, checksum)
+        return f"{file.tell()}-{checksum:08x}-{zlib.crc32(settings.encode()):08x}"
+
+
+def _done(labels: Path, overlay: Path | None, origin: str) -> files.Record | None:
+    try:
+        record = files.read_record(labels)
+    except ImageError:
+        return None
+    is_done = record.origin == origin and (not overlay or overlays.has_origin(overlay, origin))
+    return record if is_done else None
+
+
+def _without_locals(error: Exception) -> Exception:
+    """An error is kept until the batch ends, and must not keep the image's pixels with it."""
+    link: BaseException | None = error
+    while link:
+        traceback.clear_frames(link.__traceback__)
+        link = link.__context__
+    return error

@@ -1,0 +1,58 @@
+"""Draw a 5-megapixel scene, segment it, and show the plan, the time and the memory.
+
+Examples:
+  edgeseg demo
+  edgeseg demo --profile pi-zero-2w --method contour -o demo.png
+"""
+
+import argparse
+import time
+from pathlib import Path
+
+import edgeseg
+from edgeseg.batch import overlays
+from edgeseg.cli._scene import HEIGHT, WIDTH, draw_scene
+from edgeseg.cli.options import add_run_options, run_options
+from edgeseg.memory.resident import process_peak
+from edgeseg.planning.units import format_bytes, format_seconds
+
+_TIMED_RUNS = 3
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--output",
+        "-o",
+        type=Path,
+        default="edgeseg-demo.jpg",
+        help="the overlay, a .jpg or .png (default: %(default)s)",
+    )
+    add_run_options(parser)
+    parser.set_defaults(profile="glass")
+
+
+def main(args: argparse.Namespace) -> int:
+    options = run_options(args)
+    overlays.check_target(args.output)
+    print(edgeseg.plan((HEIGHT, WIDTH), **options), end="\n\n", flush=True)
+    scene = draw_scene()
+    seconds = min(_timed(scene, options) for _ in range(_TIMED_RUNS))  # the first loads the kernels
+    with edgeseg.measure() as used:
+        result = edgeseg.run(scene, **options)
+    overlays.save(result, args.output)
+    rows = {
+        "segments": str(result.n_segments),
+        "time here": f"{format_seconds(seconds)} for {WIDTH * HEIGHT / 1e6:.1f} megapixels, warm",
+        "memory here": f"{format_bytes(used.rss_bytes)} added by the call, of which "
+        f"{format_bytes(result.labels.nbytes)} is the labels",
+        "process": f"{format_bytes(process_peak())} at its peak",
+        "overlay": str(args.output),
+    }
+    print("\n".join(f"{name:<13}{text}" for name, text in rows.items()))
+    return 0
+
+
+def _timed(scene: object, options: dict) -> float:
+    start = time.perf_counter()
+    edgeseg.run(scene, **options)  # type: ignore[arg-type]
+    return time.perf_counter() - start

@@ -1,0 +1,139 @@
+"""Segment photos, and write their labels as 16-bit PNG files.
+
+With a folder as the output, photo.jpg gives photo.jpg.labels.png there, and a rerun skips what is
+done. An image that fails is reported, the rest go on, and the exit status is 1.
+
+Examples:
+  edgeseg segment photo.jpg --profile glass -o labels.png --overlay overlay.jpg
+  edgeseg segment photos/ -o labels/ --jobs 4 --max-memory 200MB --json
+"""
+
+import argparse
+import contextlib
+import ctypes
+import json
+import os
+import sys
+from collections.abc import Callable, Iterable
+from pathlib import Path
+
+from edgeseg.batch.naming import Paths, guarded, laid_out
+from edgeseg.batch.running import run_batch
+from edgeseg.batch.task import BatchItem
+from edgeseg.cli.options import add_run_options, run_options
+from edgeseg.errors import OptionError
+from edgeseg.output.files import SUFFIXES, checked_suffix
+from edgeseg.planning.units import format_seconds
+
+_M_MMAP_THRESHOLD = -3  # from glibc's malloc.h
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("images", nargs="+", metavar="IMAGE", help="files, or folders to search")
+    add("--output", "-o", default=".", help="a folder (default: .), or one image's .png or .npz")
+    add(
+        "--overlay",
+        nargs="?",
+        const=True,
+        metavar="FILE",
+        help="also draw the boundaries on the photo, as this .jpg or .png or beside the labels",
+    )
+    add("--json", action="store_true", help="print one line of JSON for each image")
+    add("--format", choices=("png", "npz"), default="png", help="of the labels in a folder")
+    add("--jobs", "-j", type=int, default=1, metavar="N", help="images at once, in one budget")
+    add("--force", action="store_true", help="redo images that are already done")
+    add_run_options(parser)
+
+
+def main(args: argparse.Namespace) -> int:
+    batch, resume = _batch(args)
+    if len(batch) > 1:
+        _return_large_blocks()
+    failed = False
+    items = run_batch(batch, None, args.jobs, resume and not args.force, **run_options(args))
+    with contextlib.closing(items):
+        shown, write = _with_bar(items, len(batch))
+        for item in shown:
+            if item.error:
+                failed = True
+                write(f"edgeseg: {_problem(item)}", file=sys.stderr)
+            if args.json:
+                write(json.dumps(_fields(item)))
+            elif not item.error:
+                write(_summary(item))
+            sys.stdout.flush()
+    return int(failed)
+
+
+def _batch(args: argparse.Namespace) -> tuple[list[Paths], bool]:
+    """The files to read and write, and whether those that are done may be skipped."""
+    first, output = Path(args.images[0]), Path(args.output)
+    overlay = Path(args.overlay) if isinstance(args.overlay, str) else None
+    is_one = len(args.images) == 1 and not first.is_dir()
+    names_a_file = output.suffix if is_one else output.suffix.lower() in SUFFIXES
+    is_folder = output.is_dir() or args.output.endswith(os.sep) or not names_a_file
+    if not is_one and (overlay or not is_folder):
+        raise OptionError(
+            f"{str(overlay or output)!r} names one file, but there may be several images: pass a "
+            "folder to -o, and put --overlay last, with no name."
+        )
+    if is_folder:
+        batch = laid_out(args.images, output, f".{args.format}", args.overlay is True)
+    else:
+        checked_suffix(output)
+        beside = output.with_suffix(".overlay.jpg") if args.overlay else None
+        batch = [Paths(first, output, beside)]
+    if is_one:
+        batch = guarded([batch[0]._replace(overlay=overlay or batch[0].overlay)])
+    return batch, is_folder
+
+
+def _return_large_blocks() -> None:
+    """Left alone, glibc keeps the last image's freed pixels, for each thread, beside the next's."""
+    ctypes.CDLL(None).mallopt(_M_MMAP_THRESHOLD, 1 << 17)
+
+
+def _with_bar(
+    items: Iterable[BatchItem], total: int
+) -> tuple[Iterable[BatchItem], Callable[..., None]]:
+    """The items, and a way to print that leaves the bar whole."""
+    if total == 1 or not sys.stderr.isatty():
+        return items, print
+    from tqdm import tqdm
+
+    return tqdm(items, total=total, unit="image", leave=False), tqdm.write
+
+
+def _problem(item: BatchItem) -> str:
+    message = " ".join(str(item.error).splitlines()) or type(item.error).__name__
+    is_named = f"{item.path.name}'" in message
+    return message if is_named else f"{_printable(item.path)}: {message}"
+
+
+def _summary(item: BatchItem) -> str:
+    took = "done before" if item.skipped else format_seconds(sum(item.timings.values()))
+    outputs = ", ".join(_printable(_short(path)) for path in (item.output, item.overlay) if path)
+    return f"{_printable(item.path)}: {item.n_segments} segments, {took} -> {outputs}"
+
+
+def _fields(item: BatchItem) -> dict[str, object]:
+    if item.error:
+        return {"input": str(item.path), "status": "failed", "error": _problem(item)}
+    return {
+        "input": str(item.path),
+        "status": "skipped" if item.skipped else "done",
+        "output": str(item.output),
+        "overlay": item.overlay and str(item.overlay),
+        "n_segments": item.n_segments,
+        "plan": item.plan.to_dict(),
+        "timings": item.timings,
+    }
+
+
+def _short(path: Path) -> Path:
+    return path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path
+
+
+def _printable(path: Path) -> str:
+    return str(path) if str(path).isprintable() else repr(str(path))
