@@ -45,8 +45,8 @@ def plain_network(rgb):
         features = (skip + enlarged[: skip.shape[0], : skip.shape[1]]).clip(0)
         features = layer(f"decode.{level}", features).clip(0)
     head = layer("head", features).clip(forward.LEAST_LOGIT)
-    cells = head[..., :8].reshape(*head.shape[:2], 2, 2, 2).transpose(2, 0, 3, 1, 4)
-    return cells.reshape(2, 2 * len(head), -1)[:, :height, :width]
+    cells = head[..., :4].reshape(*head.shape[:2], 2, 2).swapaxes(1, 2)
+    return cells.reshape(2 * len(head), -1)[:height, :width]
 
 
 @given(

@@ -8,10 +8,7 @@ from edgeseg.coarse._boundary_network import forward
 from edgeseg.coarse._boundary_network.weights import UNPACKED_BYTES, shipped_layers
 from edgeseg.coarse.method import Linkage, Method, Regions, WorkingImage
 from edgeseg.cost import Cost, Shape
-from edgeseg.native.arrays import Array
 from edgeseg.structures import watershed
-
-_MAJOR_WEIGHT = 0.3  # more favours whole objects, and less favours fine outlines
 
 
 @dataclass(frozen=True)
@@ -22,14 +19,14 @@ class Contour(Method):
     """
 
     name = "contour"
-    useful_pixels = 39_000
-    linkage = Linkage(cut=0.17, histogram=0.2, size=0.07)
+    useful_pixels = 240 * 160
+    linkage = Linkage(cut=0.125, histogram=0.25, size=0.12, contact=0.08)
 
     def segment(self, image: WorkingImage, merging: bool) -> Regions:
-        """The basins of the boundary map, and the strength that the merge stage averages."""
+        """The basins of the boundary map, with its probabilities as their boundary strength."""
         logits = forward.boundary_logits(image.rgb, shipped_layers(), image.threads)
-        labels, count = watershed.watershed(logits[0])
-        return Regions(labels, count, _strength(logits))
+        labels, count = watershed.watershed(logits)
+        return Regions(labels, count, 1 / (1 + np.exp(-logits)))
 
     def cost(self, shape: Shape) -> Cost:
         """The network's maps are freed before the watershed, and are larger than its arrays."""
@@ -40,9 +37,3 @@ class Contour(Method):
     def max_regions(self, shape: Shape, merging: bool) -> int:
         """Every basin has a least size."""
         return watershed.max_basins(shape[0] * shape[1])
-
-
-def _strength(logits: Array) -> Array:
-    """A weighted geometric mean of the two probabilities."""
-    on_line, major = np.log(1 + np.exp(-logits))
-    return np.exp((_MAJOR_WEIGHT - 1) * on_line - _MAJOR_WEIGHT * major)

@@ -9,20 +9,17 @@ import numpy as np
 from edgeseg.coarse._boundary_network.layers import Layer, add_enlarged, convolve, feature_map
 from edgeseg.cost import Shape
 from edgeseg.native import kernel
-from edgeseg.native.arrays import Array, ConstU8x3, F32x3
+from edgeseg.native.arrays import Array, ConstU8x3, F32x2, F32x3
 
 WIDTHS = (32, 32, 48, 64)  # channels at each level, finest first
 DEPTHS = (1, 2, 2, 2)  # layers at each level on the way down, after the one that halves the size
 DECODED = (16, 32, 48)  # channels that each level ends with on the way up
 CONTRAST_FLOOR = 16  # grey levels added to the deviation, so that flat pictures stay flat
-LEAST_LOGIT = -30.0
+LEAST_LOGIT = -30.0  # keeps the exponential finite
 
 
 def boundary_logits(rgb: Array, layers: dict[str, Layer], threads: int = 1) -> Array:
-    """Float32 (2, h, w) log-odds that a person would draw a boundary in uint8 (h, w, 3) `rgb`.
-
-    Plane 0 is for a boundary on the pixel, and plane 1 for one nearby between two large regions.
-    """
+    """Float32 (h, w) log-odds that a person would draw a boundary in uint8 (h, w, 3) `rgb`."""
     features, skips = _standardised(rgb), []
     for level, depth in enumerate(DEPTHS):
         features = convolve(features, layers[f"down.{level}"], threads, stride=2)
@@ -35,7 +32,7 @@ def boundary_logits(rgb: Array, layers: dict[str, Layer], threads: int = 1) -> A
         features = add_enlarged(skips.pop(), features)
         features = convolve(features, layers[f"decode.{level}"], threads)
     features = convolve(features, layers["head"], threads, floor=LEAST_LOGIT)
-    logits = np.empty((2, *rgb.shape[:2]), np.float32)
+    logits = np.empty(rgb.shape[:2], np.float32)
     _unfold(features, logits)
     return logits
 
@@ -74,9 +71,9 @@ def _fill_standardised(rgb: ConstU8x3, features: F32x3) -> None:
 
 
 @kernel
-def _unfold(features: F32x3, logits: F32x3) -> None:
-    for plane in range(logits.shape[0]):
-        for y in range(logits.shape[1]):
-            row, first = features[(y >> 1) + 1], 4 * plane + 2 * (y & 1)
-            for x in range(logits.shape[2]):
-                logits[plane, y, x] = row[(x >> 1) + 1, first + (x & 1)]
+def _unfold(features: F32x3, logits: F32x2) -> None:
+    """Channels 0 to 3 are the 2×2 pixels. The others only serve training."""
+    for y in range(logits.shape[0]):
+        row, first = features[(y >> 1) + 1], 2 * (y & 1)
+        for x in range(logits.shape[1]):
+            logits[y, x] = row[(x >> 1) + 1, first + (x & 1)]

@@ -5,6 +5,7 @@ one row of a filter are one contiguous run of values.
 """
 
 import functools
+import itertools
 import math
 from typing import NamedTuple
 
@@ -16,7 +17,7 @@ from edgeseg.native.lanes import LANES, load, multiply_add, store_at_least
 from edgeseg.native.threads import run_all
 
 _CACHE_LINE = 64
-_BAND_MULTIPLY_ADDS = 10_000_000  # less work than this is not worth waking a thread for
+_BAND_MULTIPLY_ADDS = 20_000_000  # less work than this is not worth waking a thread for
 
 
 class Layer(NamedTuple):
@@ -67,9 +68,9 @@ def convolve(
         target.reshape(-1),
         width,
     )
-    band = -(-_BAND_MULTIPLY_ADDS // (width * layer.filters.size))
-    starts = range(0, height, band)
-    run_all((functools.partial(rows, y, min(y + band, height)) for y in starts), threads)
+    bands = min(threads, height, 1 + height * width * layer.filters.size // _BAND_MULTIPLY_ADDS)
+    limits = itertools.pairwise(height * band // bands for band in range(bands + 1))
+    run_all((functools.partial(rows, *band) for band in limits), threads)
     return target
 
 
