@@ -5,34 +5,110 @@ After them come the seeds: the children of certain cells that touch an uncertain
 """
 
 import numpy as np
+from numpy import uint64 as unsigned  # numba indexes with these without testing for a minus sign
 
 from edgeseg.native import helper, kernel
-from edgeseg.native.arrays import I32, U16, U32, I32x2, LabelMap, LabelRow, U8x2, U32x2
+from edgeseg.native.arrays import I32, U16, U32, I32x2, LabelMap, U8x2, U32x2
 from edgeseg.refinement.band import CERTAIN, COLUMN, DOWN, LEFT, RIGHT, ROW, UP
 from edgeseg.refinement.propagator import UNLABELLED, join, label_of, seed
 from edgeseg.structures.counting_sort import counting_sort
 
 MOST_NODES_A_CELL = 12  # also the most edges
 WEIGHT_LEVELS = 256
-# Added to an edge that crosses the smoothed coarse boundary. It holds the boundary there on flat
-# or noisy ground, and lets it go to any edge in the picture that is stronger by this much.
+# Added to an edge that crosses the prior: the coarser boundary with its stairs cut. It holds the
+# boundary there on flat or noisy ground, and lets it go to an edge that is stronger by this much.
 PRIOR = 12
-_SIDES = ((LEFT, 0, -1), (RIGHT, 0, 1), (UP, -1, 0), (DOWN, 1, 0))
+
+Nodes = tuple[I32, I32, I32, I32]  # ys, xs, parent, prior
 
 
 @helper
-def _prior_label(labels: LabelMap, y: int, x: int, other_y: int, other_x: int) -> int:
-    """A cell's label at one corner: the neighbours', where all three there agree. Cuts stairs."""
-    own_row, other_row = labels[np.uint64(y)], labels[np.uint64(other_y)]
-    own, beside = own_row[np.uint64(x)], own_row[np.uint64(other_x)]
-    beyond, across = other_row[np.uint64(x)], other_row[np.uint64(other_x)]
+def _corner_label(grid: LabelMap | I32x2, y: int, x: int, other_y: int, other_x: int) -> int:
+    """The label in one corner of a cell: the neighbours', where all three there agree."""
+    own_row, other_row = grid[unsigned(y)], grid[unsigned(other_y)]
+    own, beside = own_row[unsigned(x)], own_row[unsigned(other_x)]
+    beyond, across = other_row[unsigned(x)], other_row[unsigned(other_x)]
     return across if (beside == across) & (beyond == across) else own
 
 
 @helper
-def _sample_at(child: int, child_size: int, size: int) -> int:
-    """Where a child's colour is taken: with a spread of half its size, that covers it evenly."""
-    return min(child * child_size + (child_size >> 2), size - 1)
+def _set_node(
+    nodes: Nodes, node: int, y: int, x: int, size: int, labels: LabelMap, entry: int, label: int
+) -> None:
+    """Its colour is taken a quarter and three quarters of the way along its diagonal."""
+    ys, xs, parent, prior = nodes
+    ys[unsigned(node)] = min(y * size + (size >> 2), labels.shape[0] - 1)
+    xs[unsigned(node)] = min(x * size + (size >> 2), labels.shape[1] - 1)
+    parent[unsigned(node)], prior[unsigned(node)] = entry, label
+
+
+@helper
+def _offer_edge(edges: U32x2, count: int, one: int, other: int, wanted: bool) -> int:
+    """Write an edge in the next free place, and count it only if wanted: that takes no branch."""
+    edges[unsigned(count), 0], edges[unsigned(count), 1] = one, other
+    return count + wanted
+
+
+@helper
+def _add_side(
+    labels: LabelMap,
+    place: tuple[int, int, int, int, int],
+    step: tuple[int, int],
+    neighbour: int,
+    lanes: int,
+    graph: tuple[Nodes, U32x2],
+    counts: tuple[int, int],
+) -> tuple[int, int]:
+    """The edges across one side of a cell: to new seeds, or to an uncertain neighbour's children."""
+    (first, row, column, size, split), (down, across) = place, step
+    (nodes, edges), (node_count, edge_count), last = graph, counts, split - 1
+    for lane in range(split):
+        i, j = lane if across else last * (down > 0), lane if down else last * (across > 0)
+        if neighbour == CERTAIN:
+            other, node_count = node_count, node_count + (lane < lanes)
+            label = labels[unsigned((row + down) * split * size), unsigned(column + across)]
+            y, x = row * split + i + down, column * split + j + across
+            _set_node(nodes, other, y, x, size, labels, seed(label), label)
+        else:
+            other = (neighbour * split + ((i + down) & last)) * split + ((j + across) & last)
+        edge_count = _offer_edge(edges, edge_count, first + i * split + j, other, lane < lanes)
+    return node_count, edge_count
+
+
+@helper
+def _build(labels: LabelMap, size: int, split: int, band: I32x2, nodes: Nodes, edges: U32x2) -> int:
+    height, width = labels.shape
+    cell, graph, counts = size * split, (nodes, edges), (len(band) * split * split, 0)
+    last_row, last_column = (height - 1) // cell, (width - 1) // cell
+    for index in range(len(band)):
+        row, column, first = band[index, ROW], band[index, COLUMN], index * split * split
+        near_rows = max(row - 1, 0), min(row + 1, last_row)
+        near_columns = max(column - 1, 0), min(column + 1, last_column)
+        for i in range(split):
+            for j in range(split):
+                other_x = near_columns[j] if split == 2 else column
+                label = _corner_label(labels, row * cell, column, near_rows[i] * cell, other_x)
+                y, x = row * split + i, column * split + j
+                _set_node(nodes, first + i * split + j, y, x, size, labels, UNLABELLED, label)
+
+        # At the picture's edge, the second row or column of children may not exist.
+        high, wide = 1 + (row * cell + size < height), 1 + (column * cell + size < width)
+        place = first, row, column, size, split
+        if column > 0:
+            counts = _add_side(labels, place, (0, -1), band[index, LEFT], high, graph, counts)
+        if row > 0:
+            counts = _add_side(labels, place, (-1, 0), band[index, UP], wide, graph, counts)
+        # Two uncertain cells are joined by the later one.
+        if column < last_column and band[index, RIGHT] == CERTAIN:
+            counts = _add_side(labels, place, (0, 1), CERTAIN, high, graph, counts)
+        if row < last_row and band[index, DOWN] == CERTAIN:
+            counts = _add_side(labels, place, (1, 0), CERTAIN, wide, graph, counts)
+        if split == 2:
+            count = _offer_edge(edges, counts[1], first, first + 1, wide == 2)
+            count = _offer_edge(edges, count, first + 2, first + 3, wide + high == 4)
+            count = _offer_edge(edges, count, first, first + 2, high == 2)
+            counts = counts[0], _offer_edge(edges, count, first + 1, first + 3, wide + high == 4)
+    return counts[0] << 32 | counts[1]
 
 
 @kernel
@@ -48,103 +124,75 @@ def build_graph(
     edges: U32x2,
 ) -> int:
     """Fill in the nodes and the 4-connected edges. Returns nodes × 2³² + edges."""
-    height, width = labels.shape
-    child_size, children, last = cell // split, split * split, split - 1
-    rows, columns = (height + cell - 1) // cell, (width + cell - 1) // cell
-    nodes, count = np.uint64(len(band) * children), np.uint64(0)
-    for index in range(len(band)):
-        row, column, first = band[index, ROW], band[index, COLUMN], index * children
-        near_ys = max(row - 1, 0) * cell, min(row + 1, rows - 1) * cell
-        near_xs = max(column - 1, 0), min(column + 1, columns - 1)
-        for i in range(split):
-            for j in range(split):
-                node = np.uint64(first + i * split + j)
-                ys[node] = _sample_at(row * split + i, child_size, height)
-                xs[node] = _sample_at(column * split + j, child_size, width)
-                parent[node] = UNLABELLED
-                other_x = near_xs[j] if last else column
-                prior[node] = _prior_label(labels, row * cell, column, near_ys[i], other_x)
+    if split == 2:  # with a constant, the compiler unrolls the loops over children
+        return _build(labels, cell // 2, np.int64(2), band, (ys, xs, parent, prior), edges)
+    return _build(labels, cell, np.int64(1), band, (ys, xs, parent, prior), edges)
 
-        # At the picture's edge, the second row or column of children may not exist.
-        high = 1 + last * (row * cell + child_size < height)
-        wide = 1 + last * (column * cell + child_size < width)
-        for i in range(high * (wide - 1)):
-            count = _add_edge(edges, count, first + 2 * i, first + 2 * i + 1)
-        for j in range(wide * (high - 1)):
-            count = _add_edge(edges, count, first + j, first + j + 2)
 
-        for side, down, across in _SIDES:
-            neighbour = band[index, side]
-            if neighbour != CERTAIN and neighbour < index:
-                continue  # it has made these edges
-            if not (0 <= row + down < rows and 0 <= column + across < columns):
-                continue
-            for lane in range(high if across else wide):
-                i = lane if across else last * (down > 0)
-                j = lane if down else last * (across > 0)
-                if neighbour == CERTAIN:
-                    other = np.int64(nodes)
-                    ys[nodes] = _sample_at(row * split + i + down, child_size, height)
-                    xs[nodes] = _sample_at(column * split + j + across, child_size, width)
-                    prior[nodes] = labels[
-                        np.uint64((row + down) * cell), np.uint64(column + across)
-                    ]
-                    parent[nodes] = seed(prior[nodes])
-                    nodes += np.uint64(1)
-                else:
-                    other = (
-                        neighbour * children + ((i + down) & last) * split + ((j + across) & last)
-                    )
-                count = _add_edge(edges, count, first + i * split + j, other)
-    return np.int64(nodes) << 32 | np.int64(count)  # type: ignore[return-value]
+@kernel
+def follow_coarse(
+    coarse: I32x2, height: int, width: int, size: int, ys: I32, xs: I32, prior: I32
+) -> None:
+    """The first step's prior, from the coarse map itself: the first grid only approximates it."""
+    rows, columns = coarse.shape
+    centre, y_scale, x_scale = size / 2 - (size >> 2), rows / height, columns / width
+    for node in range(prior.size):
+        y, x = (ys[node] + centre) * y_scale, (xs[node] + centre) * x_scale
+        row, column = min(int(y), rows - 1), min(int(x), columns - 1)
+        down, across = y - row - 0.5, x - column - 0.5
+        other_row = min(max(row + (1 if down > 0 else -1), 0), rows - 1)
+        other_column = min(max(column + (1 if across > 0 else -1), 0), columns - 1)
+        in_corner = abs(down) + abs(across) >= 0.5
+        prior[node] = _corner_label(
+            coarse, row, column, other_row if in_corner else row, other_column
+        )
 
 
 @helper
-def _add_edge(edges: U32x2, count: np.uint64, one: int, other: int) -> np.uint64:
-    edges[count, 0], edges[count, 1] = one, other
-    return count + np.uint64(1)
+def _has_free_end(own: int, others: int) -> bool:
+    return (own == UNLABELLED) | (others == UNLABELLED)
 
 
 @kernel
 def propagate(
     edges: U32x2, colours: U8x2, prior: I32, weights: U16, counts: U32, order: U32, parent: I32
 ) -> None:
-    """Kruskal over the edges, each weighed by the colour difference of its ends."""
+    """Kruskal over the edges, each weighed by the colour difference of its ends.
+
+    Edges lighter than PRIOR stay within one prior label, so their order cannot matter. They hand
+    labels on at once, and only the edges that are still in doubt after that get sorted.
+    """
+    doubtful = 0
     for edge in range(len(edges)):
         one, other = edges[edge, 0], edges[edge, 1]
         difference = 0
         for channel in range(3):
             difference += abs(np.int64(colours[one, channel]) - np.int64(colours[other, channel]))
         weight = (difference >> 1) + PRIOR * (prior[one] != prior[other])
-        weights[edge] = min(weight, WEIGHT_LEVELS - 1)
-    for rank in range(counting_sort(weights, counts, order)):
+        own, others = parent[one], parent[other]
+        # UNLABELLED has every bit set, so `&` hands a label on, and `| blocked` hides it.
+        blocked = (PRIOR - 1 - weight) >> 63
+        own, others = own & (others | blocked), others & (own | blocked)
+        parent[one], parent[other] = own, others
+        weights[unsigned(doubtful)] = min(weight, WEIGHT_LEVELS - 1)
+        doubtful = _offer_edge(edges, doubtful, one, other, _has_free_end(own, others))
+    left = 0
+    for edge in range(doubtful):
+        one, other = edges[edge, 0], edges[edge, 1]
+        weights[unsigned(left)] = weights[edge]
+        left = _offer_edge(edges, left, one, other, _has_free_end(parent[one], parent[other]))
+    for rank in range(counting_sort(weights[:left], counts, order)):
         join(parent, edges[order[rank], 0], edges[order[rank], 1])
-
-
-@kernel
-def split_rows(labels: LabelMap, cell: int, top: int, bottom: int, scratch: LabelRow) -> None:
-    """Turn rows top..bottom of the grid of `cell` into those of the grid twice as fine."""
-    child_size = cell // 2
-    child_columns = (labels.shape[1] + child_size - 1) // child_size
-    for row in range(top, bottom):
-        cells = labels[row * cell]
-        for x in range((child_columns + 1) // 2):
-            scratch[2 * x] = scratch[2 * x + 1] = cells[x]
-        for y in range(row * cell, min((row + 1) * cell, len(labels)), child_size):
-            target = labels[y]
-            for x in range(child_columns):
-                target[x] = scratch[x]
 
 
 @kernel
 def write_band(labels: LabelMap, cell: int, split: int, band: I32x2, parent: I32) -> None:
     """Store the labels that reached the band's children, on the children's grid."""
-    child_size = cell // split
-    for index in range(len(band)):
-        for i in range(split):
-            for j in range(split):
-                # Children past the picture's edge have no edges, so no label reaches them.
-                label = label_of(parent, (index * split + i) * split + j)
-                if label > 0:
-                    y = (band[index, ROW] * split + i) * child_size
-                    labels[np.uint64(y), np.uint64(band[index, COLUMN] * split + j)] = label
+    size = cell // split
+    for node in range(len(band) * split * split):
+        label = label_of(parent, node)
+        if label > 0:  # children past the picture's edge have no edges, so they get none
+            last = split - 1
+            index, i, j = node >> 2 * last, node >> 1 & last, node & last
+            y, x = band[index, ROW] * split + i, band[index, COLUMN] * split + j
+            labels[unsigned(y * size), unsigned(x)] = label

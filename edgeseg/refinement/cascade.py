@@ -14,7 +14,7 @@ from edgeseg.cost import Cost, Shape
 from edgeseg.native.arrays import Array
 from edgeseg.native.threads import share
 from edgeseg.refinement import band, band_graph
-from edgeseg.refinement.nearest import enlarge
+from edgeseg.refinement.nearest import enlarge, split_rows
 from edgeseg.source.header import Header, Picture
 
 _FEWEST_CELLS, _MOST_CELLS = 3072, 32768
@@ -34,7 +34,7 @@ class Workspace:
 
     def __init__(self, shape: Shape, lean: bool) -> None:
         cells = _capacity(shape, lean)
-        nodes = band_graph.MOST_NODES_A_CELL * cells
+        nodes = band_graph.MOST_NODES_A_CELL * cells + 1  # and one for an unwanted offer
         self.band = np.empty((cells, 6), np.int32)
         self.ys, self.xs, self.parent, self.prior = np.empty((4, nodes), np.int32)
         self.colours = np.empty((nodes, 4), np.uint8)
@@ -71,11 +71,12 @@ def cascade(picture: Picture, coarse: Array, labels: Array, workspaces: list[Wor
     height, width = labels.shape
     all_steps = steps((height, width), (coarse.shape[0], coarse.shape[1]))
     enlarge(coarse, labels, all_steps[0].cell if all_steps else 1)
-    for step in all_steps:
+    for index, step in enumerate(all_steps):
         columns, counts = -(-width // step.cell), np.empty(-(-height // step.cell), np.int32)
         band.count_boundary_cells(labels, step.cell, columns, band.flag_rows(columns)[0], counts)
         windows = _windows(counts, len(workspaces[0].band))
-        refine = functools.partial(_refine_window, picture, labels, step, workspaces)
+        guide = None if index else coarse
+        refine = functools.partial(_refine_window, picture, guide, labels, step, workspaces)
         share(refine, windows, len(workspaces))
         for _, seam in windows:
             _split(labels, step, seam, min(seam + 1, len(counts)), workspaces[0])
@@ -106,6 +107,7 @@ def _windows(counts: Array, capacity: int) -> list[tuple[int, int]]:
 
 def _refine_window(
     picture: Picture,
+    coarse: Array | None,
     labels: Array,
     step: Step,
     workspaces: list[Workspace],
@@ -123,12 +125,13 @@ def _refine_window(
             labels, *step, cells, work.ys, work.xs, work.parent, work.prior, work.edges
         )
         nodes, edges = divmod(sizes, 1 << 32)
-        points = (
-            work.ys[:nodes],
-            work.xs[:nodes],
-            step.cell // step.split // 2,
-            work.colours[:nodes],
-        )
+        size = step.cell // step.split
+        if coarse is not None:
+            children = work.prior[: marked * step.split**2]
+            band_graph.follow_coarse(
+                coarse, *picture.pixels.shape, size, work.ys, work.xs, children
+            )
+        points = work.ys[:nodes], work.xs[:nodes], size // 2, work.colours[:nodes]
         picture.pixels.sample(*points)
         if picture.mask:
             picture.mask.hide(*points)
@@ -136,7 +139,7 @@ def _refine_window(
             work.edges[:edges],
             work.colours,
             work.prior,
-            work.weights[:edges],
+            work.weights,
             work.counts,
             work.order,
             work.parent,
@@ -147,4 +150,4 @@ def _refine_window(
 
 def _split(labels: Array, step: Step, top: int, bottom: int, work: Workspace) -> None:
     if step.split == 2:
-        band_graph.split_rows(labels, step.cell, top, bottom, work.row.view(labels.dtype))
+        split_rows(labels, step.cell, top, bottom, work.row.view(labels.dtype))

@@ -3,7 +3,7 @@
 import numpy as np
 
 from edgeseg.native import kernel
-from edgeseg.native.arrays import I32, Array, I32x2, LabelMap
+from edgeseg.native.arrays import I32, Array, I32x2, LabelMap, LabelRow
 from edgeseg.source.pixels import nearest_indices
 
 
@@ -26,3 +26,18 @@ def _fill(coarse: I32x2, rows: I32, columns: I32, cell: int, labels: LabelMap) -
             source = coarse[rows[row]]
             for x in range(columns.size):
                 target[x] = source[np.uint32(columns[x])]
+
+
+@kernel
+def split_rows(labels: LabelMap, cell: int, top: int, bottom: int, scratch: LabelRow) -> None:
+    """Turn rows top..bottom of the grid of `cell` into those of the grid twice as fine."""
+    child_size = cell // 2
+    child_columns = (labels.shape[1] + child_size - 1) // child_size
+    for row in range(top, bottom):
+        cells = labels[row * cell]
+        for x in range((child_columns + 1) // 2):
+            scratch[2 * x] = scratch[2 * x + 1] = cells[x]
+        for y in range(row * cell, min((row + 1) * cell, len(labels)), child_size):
+            target = labels[y]
+            for x in range(child_columns):
+                target[x] = scratch[x]

@@ -93,7 +93,6 @@ def _hide(bits: U8x2, width: int, ys: I32, xs: I32, spread: int, colours: U8x2) 
         visible = is_inside(bits, top, left)
         if spread:
             bottom, right = min(top + spread, bits.shape[0] - 1), min(left + spread, width - 1)
-            visible &= is_inside(bits, top, right)
-            visible &= is_inside(bits, bottom, left) & is_inside(bits, bottom, right)
+            visible &= is_inside(bits, bottom, right)
         for channel in range(3):
             colours[point, channel] *= visible

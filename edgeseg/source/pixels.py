@@ -39,10 +39,10 @@ class Pixels(ABC):
         return ((rows, self.read(rows)) for rows in strips(self.shape))
 
     def sample(self, ys: Array, xs: Array, spread: int, colours: Array) -> None:
-        """Fill the first three columns of `colours` for the int32 points (ys, xs).
+        """Fill the first three of the four columns of `colours` for the int32 points (ys, xs).
 
-        A point's colour is the rounded mean of the four corners of a square that reaches `spread`
-        pixels down and right from it, or to the picture's edge. Points come roughly top to bottom.
+        A point's colour is the mean, rounded down, of its pixel and the one `spread` further down
+        and right, or as far as the picture goes. Points come roughly top to bottom.
         """
         for rows in strips(self.shape, 4 * STRIP_PIXELS):
             if rows.stop > ys.min() and rows.start <= ys.max():
@@ -68,10 +68,7 @@ class RandomAccessPixels(Pixels):
             if spread:
                 bottom = np.minimum(top + spread, self.shape[0] - 1)
                 right = np.minimum(left + spread, self.shape[1] - 1)
-                found = found + np.uint16(2)
-                for corner in ((top, right), (bottom, left), (bottom, right)):
-                    found += self.at(*corner)
-                found >>= 2
+                found = (found.astype(np.uint16) + self.at(bottom, right)) >> 1
             colours[batch, :3] = found
 
 

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.lib.stride_tricks import as_strided
 
-from edgeseg.native import kernel
+from edgeseg.native import helper, kernel
 from edgeseg.native.arrays import I32, Array, ConstU8, U8x2
 
 
@@ -40,18 +40,21 @@ def _sample(
     spread: int,
     colours: U8x2,
 ) -> None:
-    if spread == 0:
-        for point in range(ys.size):
-            at = origin + ys[point] * row_stride + xs[point] * pixel_stride
-            for channel in range(3):
-                colours[point, channel] = span[np.uint64(at + channel * channel_stride)]
-        return
+    packed = colours.view(np.uint32)
     for point in range(ys.size):
         at = origin + ys[point] * row_stride + xs[point] * pixel_stride
-        down = min(spread, height - 1 - ys[point]) * row_stride
-        right = min(spread, width - 1 - xs[point]) * pixel_stride
-        for channel in range(3):
-            total = 2
-            for offset in (0, right, down, down + right):
-                total += span[np.uint64(at + offset + channel * channel_stride)]
-            colours[point, channel] = total >> 2
+        colour = _pixel(span, at, channel_stride)
+        if spread:
+            down, right = min(spread, height - 1 - ys[point]), min(spread, width - 1 - xs[point])
+            other = _pixel(span, at + down * row_stride + right * pixel_stride, channel_stride)
+            colour = (colour & other) + ((colour ^ other) >> 1 & 0x7F7F7F)  # three means at once
+        packed[point, 0] = colour
+
+
+@helper
+def _pixel(span: ConstU8, at: int, channel_stride: int) -> int:
+    """The three channels as the low bytes of one number."""
+    colour = 0
+    for channel in range(3):
+        colour |= np.int64(span[np.uint64(at + channel * channel_stride)]) << 8 * channel
+    return colour

@@ -4,20 +4,28 @@ An entry is its node's parent. A root's entry is negative, and is the caller's t
 size of the set for `unite`, a label for the propagator. Start with every entry at -1.
 """
 
+import numpy as np
+
 from edgeseg.native import helper
 from edgeseg.native.arrays import I32
 
 
 @helper
+def _above(parent: I32, node: int) -> int:
+    """A node's parent, or the node itself if it is a root, without a branch."""
+    entry = parent[np.uint64(node)]
+    return entry + ((node - entry) & (entry >> 31))
+
+
+@helper
 def find(parent: I32, node: int) -> int:
-    """The root of `node`. Points each node on the way at its grandparent."""
-    above = parent[node]
-    while above >= 0:
-        next_above = parent[above]
-        if next_above >= 0:
-            parent[node] = next_above
-        node, above = above, next_above
-    return node
+    """The root of `node`. Most paths are short; a longer one is made shorter on the way."""
+    grandparent = _above(parent, _above(parent, node))
+    while parent[np.uint64(grandparent)] >= 0:
+        further = _above(parent, _above(parent, grandparent))
+        parent[np.uint64(node)] = further
+        node, grandparent = grandparent, further
+    return grandparent
 
 
 @helper
