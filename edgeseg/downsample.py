@@ -11,11 +11,12 @@ import numpy as np
 from edgeseg.cost import Cost, Shape
 from edgeseg.native import helper, kernel
 from edgeseg.native.arrays import I64, U32, Array, ConstU8, I32x2, I64x2, I64x3, U8x2
+from edgeseg.native.casts import unsigned
 from edgeseg.native.threads import run_all
 from edgeseg.source.header import Header, Picture
 from edgeseg.source.mask import Mask, is_inside
 from edgeseg.source.pixels import EnlargedPixels, as_three_channels, strip_pixels, strips
-from edgeseg.source.strided import byte_span
+from edgeseg.source.strided import byte_layout, byte_span
 
 _WIDEST_PIXEL = 8  # bytes from one pixel to the next, past which a block is packed first
 _PIXELS_A_THREAD = 1 << 20  # less work than this is not worth waking a thread for
@@ -55,15 +56,15 @@ def downsample(picture: Picture, working: Shape, threads: int = 1) -> Downsample
         pixels = pixels.reduced
     height, width = pixels.shape
     totals = np.zeros((*working, 3), np.int64)
-    areas = _areas(mask, working) if mask else np.int64(height * width)
+    areas = _areas(mask, working) if mask else np.array(height * width)
     for rows, block in pixels.blocks():
         _add_block(block, rows.start, height, totals, threads)
         if mask:
-            layout = (*byte_span(block), *block.strides)
+            layout = byte_layout(block)
             row_cells = _cells(height, working[0], rows.start, rows.stop, False, 1)
             column_cells = _cells(width, working[1], 0, width, False, 1)
             bits = mask.bits[rows]
-            _take_back(*layout, bits, row_cells, column_cells, areas, height * width, totals)  # type: ignore[call-arg]
+            _take_back(*layout, bits, row_cells, column_cells, areas, height * width, totals)
     totals += areas // 2
     totals //= np.maximum(areas, 1)
     rgb = totals.astype(np.uint8)
@@ -209,16 +210,16 @@ def _add_cells(
             cell = columns[column]
             red = green = blue = 0
             for pixel in range(cell[_FIRST], cell[_LAST] + 1):
-                at = np.uint64(pixel * pixel_stride)
+                at = unsigned(pixel * pixel_stride)
                 red, green, blue = red + reds[at], green + greens[at], blue + blues[at]
             first, last = (
-                np.uint64(cell[_FIRST] * pixel_stride),
-                np.uint64(cell[_LAST] * pixel_stride),
+                unsigned(cell[_FIRST] * pixel_stride),
+                unsigned(cell[_LAST] * pixel_stride),
             )
             target = lines[line, _OFFSET] + cell[_OFFSET]
             for channel, total, values in ((0, red, reds), (1, green, greens), (2, blue, blues)):
                 trimmed = cell[_FIRST_TRIM] * values[first] + cell[_LAST_TRIM] * values[last]
-                totals[np.uint64(target + channel)] += column_unit * total - trimmed
+                totals[unsigned(target + channel)] += column_unit * total - trimmed
 
 
 @kernel

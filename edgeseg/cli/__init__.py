@@ -9,6 +9,9 @@ import argparse
 import importlib
 import logging
 import sys
+import warnings
+
+from PIL import Image
 
 import edgeseg
 
@@ -46,6 +49,8 @@ def main(argv: list[str] | None = None) -> int:
     args = parser.parse_args(argv)
     logging.basicConfig(format="edgeseg: %(message)s")
     logging.getLogger("edgeseg").setLevel(logging.INFO)
+    # Pillow warns well below edgeseg's own pixel limit, and the budget guards the memory.
+    warnings.simplefilter("ignore", Image.DecompressionBombWarning)
     try:
         return args.main(args)
     except (edgeseg.EdgesegError, OSError) as error:

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 
 from edgeseg.coarse.custom import Custom
 from edgeseg.coarse.method import Method
-from edgeseg.errors import unknown_name
+from edgeseg.errors import OptionError, unknown_name
 from edgeseg.native.arrays import Array
 
 DEFAULT_METHOD = "felzenszwalb"
@@ -30,8 +30,8 @@ def method_of(method: MethodLike) -> Method:
     """A settings object as it is, a name with its defaults, or a function wrapped."""
     if isinstance(method, Method):
         return method
-    if isinstance(method, type) and issubclass(method, Method):
-        return method()
+    if isinstance(method, type):
+        raise OptionError(f"method is the class {method.__name__}: pass {method.__name__}().")
     if callable(method):
         return Custom(method)
     return _by_name(str(method))

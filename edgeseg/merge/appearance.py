@@ -26,9 +26,9 @@ def describe(lab: Array, labels: Array, count: int) -> Array:
 @helper
 def _vote(histogram: F32, position: float) -> None:
     """Share one vote between the two nearest bins, so that a slight shift changes little."""
-    position = min(max(position, np.float32(0)), np.float32(_BINS - 1.001))  # type: ignore[type-var]
-    lower = np.uint32(position)
-    share = position - np.float32(lower)
+    within = np.minimum(np.maximum(position, np.float32(0)), np.float32(_BINS - 1.001))
+    lower = np.uint32(within)
+    share = within - np.float32(lower)
     histogram[lower] += np.float32(1) - share
     histogram[lower + 1] += share
 
@@ -61,7 +61,7 @@ def _chi_squared(first: F32, second: F32) -> float:
         one, other = first[at] * first_share, second[at] * second_share
         term = (one - other) * (one - other) / (one + other + np.float32(1e-12))
         total += np.int32(term * np.float32(_FIXED_POINT))
-    return total / (6 * _FIXED_POINT)  # type: ignore[return-value]
+    return total / (6 * _FIXED_POINT)
 
 
 @helper

@@ -14,8 +14,6 @@ from edgeseg.merge.tree import Tree
 from edgeseg.native.arrays import Array
 from edgeseg.structures.colour import gradient
 
-GRADIENT_WEIGHTS = (1.0, 1.0, 1.0)
-
 
 class CoarseLabels(NamedTuple):
     """A segmentation at the working size. Cells outside a mask repeat a label from inside it."""
@@ -58,7 +56,7 @@ class Hierarchy:
             lab = (image or WorkingImage(self.working.rgb)).lab
             labels, count, strength = self.leaves
             if strength is None:
-                strength = gradient(lab, GRADIENT_WEIGHTS)
+                strength = gradient(lab)
             self._tree = agglomerate.agglomerate(lab, labels, count, strength, self.linkage)
         return self._tree
 

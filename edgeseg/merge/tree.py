@@ -6,6 +6,7 @@ import numpy as np
 
 from edgeseg.native import helper, kernel
 from edgeseg.native.arrays import F32, I32, Array, F32x2, I32x2, LabelMap
+from edgeseg.native.casts import signed
 
 DEFAULT_THRESHOLD = 0.5
 
@@ -79,5 +80,5 @@ def _draw_heights(
             own = row[x]
             for other in (row[min(x + 1, width - 1)], below[x]):
                 if other != own and min(own, other) > 0:
-                    join = _common_join(np.int64(own) - 1, np.int64(other) - 1, joins, joined_at)
+                    join = _common_join(signed(own) - 1, signed(other) - 1, joins, joined_at)
                     soft[y, x] = max(soft[y, x], heights[join])

@@ -11,6 +11,7 @@ import numpy as np
 
 from edgeseg.native import helper, kernel
 from edgeseg.native.arrays import I32, U8, Array, I32x2, LabelMap, LabelRow, U8x2
+from edgeseg.native.casts import signed, unsigned
 
 # Columns of the table of uncertain cells: where it is, and its uncertain neighbours' rows in it.
 ROW, COLUMN, LEFT, RIGHT, UP, DOWN = range(6)
@@ -79,9 +80,9 @@ def count_boundary_cells(labels: LabelMap, cell: int, columns: int, flags: U8, c
     words = flags.view(np.uint64)
     for row in range(counts.size):
         _flag_boundaries(labels, cell, row, columns, flags)
-        total = np.uint64(0)
+        total = unsigned(0)
         for word in range(words.size):
-            total += (words[word] * np.uint64(0x0101010101010101)) >> np.uint64(56)  # sums 8 flags
+            total += (words[word] * unsigned(0x0101010101010101)) >> unsigned(56)  # sums 8 flags
         counts[row] = total
 
 
@@ -96,7 +97,7 @@ def _can_go(
 ) -> bool:
     """Whether a cell's segment can do without it. `present` has a bit for each real neighbour."""
     label = label_rows[1][x]
-    xs = (np.uint64(max(x - 1, 0)), np.uint64(x), np.uint64(min(x + 1, columns - 1)))
+    xs = (unsigned(max(x - 1, 0)), unsigned(x), unsigned(min(x + 1, columns - 1)))
     certain = interior = 0
     for bit in range(8):
         down, across = _RING[bit]
@@ -143,12 +144,10 @@ def mark_band(
         for word in range(words.size):
             remaining = words[word]
             while remaining and count < len(band):
-                lowest = remaining & (~remaining + np.uint64(1))
+                lowest = remaining & (~remaining + unsigned(1))
                 remaining ^= lowest
                 # Multiplying by a single flag moves that flag's index into the top byte.
-                x = word * _WORD + np.int64(
-                    (lowest * np.uint64(0x0001020304050607)) >> np.uint64(56)
-                )
+                x = word * _WORD + signed((lowest * unsigned(0x0001020304050607)) >> unsigned(56))
                 present = present_rows & (
                     0b01000010 | 0b00101001 * (x > 0) | 0b10010100 * (x + 1 < columns)
                 )

@@ -4,11 +4,9 @@ Each uncertain cell has `split` × `split` children, which are the first nodes, 
 After them come the seeds: the children of certain cells that touch an uncertain one.
 """
 
-import numpy as np
-from numpy import uint64 as unsigned  # numba indexes with these without testing for a minus sign
-
 from edgeseg.native import helper, kernel
 from edgeseg.native.arrays import I32, U16, U32, I32x2, LabelMap, U8x2, U32x2
+from edgeseg.native.casts import signed, unsigned
 from edgeseg.refinement.band import CERTAIN, COLUMN, DOWN, LEFT, RIGHT, ROW, UP
 from edgeseg.refinement.propagator import UNLABELLED, join, label_of, seed
 from edgeseg.structures.counting_sort import counting_sort
@@ -59,7 +57,7 @@ def _add_side(
     graph: tuple[Nodes, U32x2],
     counts: tuple[int, int],
 ) -> tuple[int, int]:
-    """The edges across one side of a cell: to new seeds, or to an uncertain neighbour's children."""
+    """The edges across one side of a cell: to new seeds, or to a neighbour's children."""
     (first, row, column, size, split), (down, across) = place, step
     (nodes, edges), (node_count, edge_count), last = graph, counts, split - 1
     for lane in range(split):
@@ -125,8 +123,8 @@ def build_graph(
 ) -> int:
     """Fill in the nodes and the 4-connected edges. Returns nodes × 2³² + edges."""
     if split == 2:  # with a constant, the compiler unrolls the loops over children
-        return _build(labels, cell // 2, np.int64(2), band, (ys, xs, parent, prior), edges)
-    return _build(labels, cell, np.int64(1), band, (ys, xs, parent, prior), edges)
+        return _build(labels, cell // 2, signed(2), band, (ys, xs, parent, prior), edges)
+    return _build(labels, cell, signed(1), band, (ys, xs, parent, prior), edges)
 
 
 @kernel
@@ -167,7 +165,7 @@ def propagate(
         one, other = edges[edge, 0], edges[edge, 1]
         difference = 0
         for channel in range(3):
-            difference += abs(np.int64(colours[one, channel]) - np.int64(colours[other, channel]))
+            difference += abs(signed(colours[one, channel]) - signed(colours[other, channel]))
         weight = (difference >> 1) + PRIOR * (prior[one] != prior[other])
         own, others = parent[one], parent[other]
         # UNLABELLED has every bit set, so `&` hands a label on, and `| blocked` hides it.

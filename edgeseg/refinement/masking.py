@@ -10,6 +10,7 @@ import numpy as np
 from edgeseg.cost import Cost, Shape
 from edgeseg.native import helper, kernel
 from edgeseg.native.arrays import I32, U8, Array, LabelMap, U8x2, label_dtype
+from edgeseg.native.casts import unsigned
 from edgeseg.refinement.propagator import UNLABELLED, join, label_of, seed
 from edgeseg.refinement.runs import Runs, find_runs
 from edgeseg.source.mask import Mask
@@ -82,7 +83,7 @@ def _blank(labels: LabelMap, bits: U8x2) -> None:
             first, value = byte, row_bits[byte]
             byte += 1
             if value == 0 or value == 0xFF:
-                while byte < row_bits.size and row_bits[np.uint64(byte)] == value:
+                while byte < row_bits.size and row_bits[unsigned(byte)] == value:
                     byte += 1
             pixels = row[8 * first : 8 * byte]
             if value == 0:

@@ -7,6 +7,7 @@ import numpy as np
 from edgeseg.cost import Cost, Shape
 from edgeseg.native import kernel
 from edgeseg.native.arrays import I32, U16, U32, Array, LabelMap, U8x2
+from edgeseg.native.casts import signed
 from edgeseg.refinement.nearest import enlarge
 from edgeseg.refinement.propagator import UNLABELLED, join, label_of, seed
 from edgeseg.source.header import Header, Picture
@@ -93,10 +94,10 @@ def _propagate(
                 other_y, other_x = y + _FORWARD[direction][0], x + _FORWARD[direction][1]
                 in_range = other_y < height and 0 <= other_x < width
                 if in_range and (uncertain[y, x] or uncertain[other_y, other_x]):
-                    difference = np.int64(luminance[y, x]) - np.int64(luminance[other_y, other_x])
+                    difference = signed(luminance[y, x]) - signed(luminance[other_y, other_x])
                     weights[4 * pixel + direction] = abs(difference)
     for rank in range(counting_sort(weights, counts, order)):
-        edge = np.int64(order[rank])
+        edge = signed(order[rank])
         pixel, (down, across) = edge >> 2, _FORWARD[edge & 3]
         join(parent, pixel, pixel + down * width + across)
     for y in range(height):

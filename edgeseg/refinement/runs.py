@@ -6,6 +6,7 @@ import numpy as np
 
 from edgeseg.native import helper, kernel
 from edgeseg.native.arrays import I32, Array, LabelMap, LabelRow
+from edgeseg.native.casts import unsigned
 
 _BLOCK = 32  # pixels that are compared at once
 
@@ -43,7 +44,7 @@ def run_stop(row: LabelRow, start: int) -> int:
         if differs:
             break
         stop += _BLOCK
-    while stop < row.size and row[np.uint64(stop)] == label:
+    while stop < row.size and row[unsigned(stop)] == label:
         stop += 1
     return stop
 

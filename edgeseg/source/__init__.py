@@ -9,8 +9,9 @@ from PIL import Image
 
 from edgeseg.errors import OptionError
 from edgeseg.source.arrays import ArraySource
-from edgeseg.source.files import FileSource, PillowSource
+from edgeseg.source.files import FileSource, file_behind
 from edgeseg.source.header import Source
+from edgeseg.source.images import PillowSource
 from edgeseg.source.yuv import YuvSource
 
 ImageLike = str | os.PathLike[str] | IO[bytes] | Image.Image | ArrayLike
@@ -28,7 +29,10 @@ def source_of(
                 f"channels={channels!r} is for arrays; a file or PIL image knows its own: "
                 "leave it out."
             )
-        return (PillowSource if isinstance(image, Image.Image) else FileSource)(image, mask)
+        if not isinstance(image, Image.Image):
+            return FileSource(image, mask)
+        file = file_behind(image)
+        return FileSource(file, mask) if file else PillowSource(image, mask)
     if str(channels).upper() == "YUV420":
         return YuvSource(image, mask, width)
     return ArraySource(image, mask, str(channels))

@@ -24,7 +24,7 @@ def decodings(image: ImageFile.ImageFile, file_bytes: int) -> tuple[Decoding, ..
     if isinstance(image, JpegImagePlugin.JpegImageFile):
         return _jpeg_decodings(image, file_bytes)
     pixels = image.width * image.height
-    kept = _stored_bytes(image.mode, image.size) * (2 if has_low_bytes(image) else 1)
+    kept = _stored_bytes(image.mode, image.size) * (9 if has_low_bytes(image) else 4) // 4
     scratch = _STATE_BYTES + _ROW_BUFFERS * image.width
     if isinstance(image, TiffImagePlugin.TiffImageFile):
         scratch += _tiff_bytes(image, file_bytes)
@@ -45,7 +45,7 @@ def raw_mode(tile: ImageFile._Tile) -> str:
 
 def has_low_bytes(image: ImageFile.ImageFile) -> bool:
     """Whether this is 16-bit colour, which Pillow cuts to its high bytes."""
-    layouts = ("RGB;16", "RGBA;16", "RGBX;16")
+    layouts = ("RGB;16", "RGBA;16", "RGBX;16", "LA;16")
     return bool(image.tile) and raw_mode(image.tile[0])[:-1] in layouts
 
 

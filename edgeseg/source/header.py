@@ -18,6 +18,10 @@ class Decoding(NamedTuple):
     shrink: int
     cost: Cost
 
+    def keeping(self, more_bytes: int) -> "Decoding":
+        """The same, with that much more memory held."""
+        return self._replace(cost=self.cost._replace(kept_bytes=self.cost.kept_bytes + more_bytes))
+
 
 class Header(NamedTuple):
     """All that the planner sees of an input."""

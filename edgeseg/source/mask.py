@@ -60,7 +60,7 @@ class Mask:
     def runs(self) -> int:
         """How many horizontal stretches of pixels are inside."""
         total = 0
-        for rows in strips(self.bits.shape[:2], _STRIP_PIXELS // 4):  # type: ignore[arg-type]
+        for rows in strips(self.bits.shape[:2], _STRIP_PIXELS // 4):
             bits = self.bits[rows]
             left = bits << 1
             left[:, 1:] |= bits[:, :-1] >> 7

@@ -22,7 +22,7 @@ _TURNS = {
     7: (True, True, True),
     8: (True, True, False),
 }
-_UPRIGHT = (False, False, False)
+UPRIGHT = (False, False, False)
 BYTE_MODES = {"L": 1, "RGB": 4, "RGBA": 4, "RGBX": 4}  # bytes a pixel, as Pillow stores them
 Turn = tuple[bool, bool, bool]
 
@@ -31,7 +31,7 @@ def turn_of(image: Image.Image) -> Turn:
     """How the stored pixels become upright."""
     # The PNG class would decode the whole file to look for EXIF after the pixels.
     orientation = Image.Image.getexif(image).get(ExifTags.Base.Orientation)
-    return _TURNS.get(orientation, _UPRIGHT)  # type: ignore[arg-type]
+    return _TURNS.get(orientation, UPRIGHT)  # type: ignore[arg-type]
 
 
 def upright_shape(image: Image.Image, turn: Turn) -> Shape:

@@ -5,6 +5,7 @@ from numpy.lib.stride_tricks import as_strided
 
 from edgeseg.native import helper, kernel
 from edgeseg.native.arrays import I32, Array, ConstU8, U8x2
+from edgeseg.native.casts import signed, unsigned
 
 
 def byte_span(view: Array) -> tuple[Array, int]:
@@ -15,15 +16,21 @@ def byte_span(view: Array) -> tuple[Array, int]:
     return as_strided(ascending, (length,), (1,), writeable=False), -sum(min(r, 0) for r in reach)
 
 
+def byte_layout(view: Array) -> tuple[Array, int, int, int, int]:
+    """For a kernel: the span and origin of an (H, W, C) view, then its three strides."""
+    row_stride, pixel_stride, channel_stride = view.strides
+    return *byte_span(view), row_stride, pixel_stride, channel_stride
+
+
 class ByteImage:
     """An (H, W, 3) uint8 view with any strides, read in place."""
 
     def __init__(self, view: Array) -> None:
-        self._layout = (*byte_span(view), *view.strides, *view.shape[:2])
+        self._layout = (*byte_layout(view), int(view.shape[0]), int(view.shape[1]))
 
     def sample(self, ys: Array, xs: Array, spread: int, colours: Array) -> None:
         """See `Pixels.sample`."""
-        _sample(*self._layout, ys, xs, spread, colours)  # type: ignore[call-arg]
+        _sample(*self._layout, ys, xs, spread, colours)
 
 
 @kernel
@@ -56,5 +63,5 @@ def _pixel(span: ConstU8, at: int, channel_stride: int) -> int:
     """The three channels as the low bytes of one number."""
     colour = 0
     for channel in range(3):
-        colour |= np.int64(span[np.uint64(at + channel * channel_stride)]) << 8 * channel
+        colour |= signed(span[unsigned(at + channel * channel_stride)]) << 8 * channel
     return colour

@@ -30,7 +30,7 @@ def blur(planes: Array, sigma: float) -> Array:
     return blurred
 
 
-def gradient(planes: Array, weights: tuple[float, ...]) -> Array:
+def gradient(planes: Array, weights: tuple[float, ...] = (1, 1, 1)) -> Array:
     """The length of the central difference of float32 (n, h, w), each plane scaled by a weight."""
     squares = np.zeros(planes.shape[1:], np.float32)
     _add_squared_differences(planes, np.array(weights, np.float32), squares)

@@ -8,12 +8,13 @@ import numpy as np
 
 from edgeseg.native import helper
 from edgeseg.native.arrays import I64
+from edgeseg.native.casts import signed
 
 
 @helper
 def entry(priority: float, item: int) -> int:
     """Pack a priority of at least 0 and an item below 2³². Such floats order as their bits do."""
-    return (np.int64(np.float32(priority).view(np.int32)) << 32) | item  # type: ignore[return-value]
+    return (signed(np.float32(priority).view(np.int32)) << 32) | item
 
 
 @helper

@@ -4,16 +4,15 @@ An entry is its node's parent. A root's entry is negative, and is the caller's t
 size of the set for `unite`, a label for the propagator. Start with every entry at -1.
 """
 
-import numpy as np
-
 from edgeseg.native import helper
 from edgeseg.native.arrays import I32
+from edgeseg.native.casts import unsigned
 
 
 @helper
 def _above(parent: I32, node: int) -> int:
     """A node's parent, or the node itself if it is a root, without a branch."""
-    entry = parent[np.uint64(node)]
+    entry = parent[unsigned(node)]
     return entry + ((node - entry) & (entry >> 31))
 
 
@@ -21,9 +20,9 @@ def _above(parent: I32, node: int) -> int:
 def find(parent: I32, node: int) -> int:
     """The root of `node`. Most paths are short; a longer one is made shorter on the way."""
     grandparent = _above(parent, _above(parent, node))
-    while parent[np.uint64(grandparent)] >= 0:
+    while parent[unsigned(grandparent)] >= 0:
         further = _above(parent, _above(parent, grandparent))
-        parent[np.uint64(node)] = further
+        parent[unsigned(node)] = further
         node, grandparent = grandparent, further
     return grandparent
 

@@ -1,0 +1,10 @@
+"""Integer casts for kernels. To the type checker their results are plain ints."""
+
+from collections.abc import Callable
+from typing import Any, cast
+
+import numpy as np
+
+signed = cast(Callable[[Any], int], np.int64)
+# numba indexes with these without testing for a minus sign. Mixed with signed, they give floats.
+unsigned = cast(Callable[[Any], int], np.uint64)

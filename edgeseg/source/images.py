@@ -1,0 +1,83 @@
+"""Pillow images as input, and the header of anything that Pillow has opened."""
+
+import contextlib
+import os
+from collections.abc import Iterator
+
+from PIL import Image, ImageFile, UnidentifiedImageError
+
+from edgeseg.cost import Cost
+from edgeseg.errors import ImageError
+from edgeseg.source import decoders, pillow
+from edgeseg.source.header import MAX_PIXELS, Decoding, Header, Picture, Source, checked_shape
+from edgeseg.source.mask import Mask
+
+_NAME = "the PIL image"
+
+
+class PillowSource(Source):
+    """A Pillow image. One that is not loaded yet gets loaded, at its full size."""
+
+    def __init__(self, image: Image.Image, mask: object) -> None:
+        self._image = image
+        with reporting(_NAME):
+            header, self._mask = describe(image, mask, _NAME, _unread_bytes(image))
+        self.header = header._replace(decodings=header.decodings[:1])
+
+    def open(self, shrink: int = 1) -> Picture:
+        with reporting(_NAME):
+            self._image.load()
+            return pillow.loaded_picture(self._image, pillow.turn_of(self._image), self._mask)
+
+
+def describe(
+    image: Image.Image, mask: object, name: str, file_bytes: int | None
+) -> tuple[Header, Mask | None]:
+    """The header and the user's mask. `file_bytes` is None for an image that is decoded."""
+    checked_shape(image.height, image.width, name)
+    options: tuple[Decoding, ...] = (Decoding(1, Cost(0, 0.0)),)
+    if isinstance(image, ImageFile.ImageFile) and file_bytes is not None:
+        options = decoders.decodings(image, file_bytes)
+    # Pillow turns a TIFF as it loads it, and reports the turned size from the start.
+    turn = pillow.UPRIGHT if image.format == "TIFF" else pillow.turn_of(image)
+    shape = pillow.upright_shape(image, turn)
+    packed = Mask.of(mask, shape)
+    mask_runs = packed.runs if packed else None
+    if image.has_transparency_data:
+        mask_runs = Mask.most_runs(shape)
+    if masks := (mask is not None) + image.has_transparency_data:
+        options = (options[0].keeping(masks * Mask.memory_bytes(shape)),)
+    return Header(shape, options, pillow.reading_bytes(image, shape), mask_runs), packed
+
+
+def _unread_bytes(image: Image.Image) -> int | None:
+    file = getattr(image, "fp", None)
+    if file is None or image._im is not None:
+        return None
+    position, size = file.tell(), file.seek(0, os.SEEK_END)
+    file.seek(position)
+    return size
+
+
+@contextlib.contextmanager
+def reporting(name: str) -> Iterator[None]:
+    """Turn whatever the file system or a decoder raises into an `ImageError` with the cause."""
+    try:
+        yield
+    except (ImageError, MemoryError):
+        raise
+    except UnidentifiedImageError as error:
+        raise ImageError(
+            f"{name} is not an image, or its header is damaged: pass a JPEG, PNG, TIFF or another "
+            "format that Pillow reads."
+        ) from error
+    except Image.DecompressionBombError as error:
+        raise ImageError(
+            f"{name} is past the limit of {MAX_PIXELS // 10**6} megapixels: shrink it or cut it "
+            f"into tiles. {error}"
+        ) from error
+    except IsADirectoryError as error:
+        raise ImageError(f"{name} is a folder, not an image: pass a file in it.") from error
+    except Exception as error:  # Pillow's decoders raise many kinds for a damaged file
+        cause = getattr(error, "strerror", None) or str(error) or type(error).__name__
+        raise ImageError(f"cannot read {name}: {cause.rstrip('.')}.") from error

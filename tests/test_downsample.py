@@ -1,0 +1,43 @@
+import numpy as np
+from hypothesis import given
+from hypothesis import strategies as st
+from pictures import picture, pictures
+
+from edgeseg.downsample import downsample
+from edgeseg.source import source_of
+
+
+def overlaps(size, cells):
+    """How many parts of each pixel, cut into `cells` parts, lie in each cell."""
+    table, parts = np.zeros((cells, size), int), np.arange(size * cells)
+    np.add.at(table, (parts // size, parts // cells), 1)
+    return table
+
+
+def area_sums(values, working):
+    rows, columns = map(overlaps, values.shape[:2], working)
+    return np.einsum("iy,yxc,jx->ijc", rows, values.astype(int), columns, optimize=True)
+
+
+@given(pictures(40), st.data())
+def test_is_the_exact_area_mean_inside_the_mask(image, data):
+    working = tuple(data.draw(st.integers(1, side)) for side in image.shape[:2])
+    share = data.draw(st.sampled_from([0.3, 0.95, 1]))
+    mask = np.random.default_rng(0).random(image.shape[:2]) < share
+    areas = area_sums(mask[..., None], working)
+    expected = (area_sums(image * mask[..., None], working) + areas // 2) // np.maximum(areas, 1)
+    found = downsample(source_of(image, mask).open(), working).rgb
+    assert np.array_equal(found * (areas > 0), expected)
+
+
+def test_fine_stripes_do_not_alias():
+    stripes = np.zeros((100, 1000), np.uint8)
+    stripes[:, ::2] = 200
+    found = downsample(source_of(stripes).open(), (9, 91)).rgb
+    assert abs(found.astype(int) - 100).max() <= 10
+
+
+def test_strips_add_up_to_the_whole():
+    image = picture("noise", 701, 333)
+    whole, in_strips = (source_of(a).open() for a in (image, image.astype(np.int16)))
+    assert np.array_equal(downsample(whole, (50, 23)).rgb, downsample(in_strips, (50, 23)).rgb)

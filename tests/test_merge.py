@@ -1,0 +1,81 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from pictures import assert_well_formed, picture, pictures, same_partition
+
+import edgeseg
+from edgeseg.coarse.method import Linkage
+from edgeseg.merge import agglomerate
+from edgeseg.structures.colour import to_lab
+
+
+def boundary_pixels(labels):
+    padded = np.pad(labels, ((0, 1), (0, 1)), mode="edge")
+    return (labels != padded[1:, :-1]) | (labels != padded[:-1, 1:])
+
+
+def average_linkage(labels, strength):
+    """Every step of joining the neighbours with the weakest mean boundary."""
+    sides = [(np.s_[1:], np.s_[:-1]), (np.s_[:, 1:], np.s_[:, :-1])]
+    strengths = np.concatenate([np.maximum(strength[a], strength[b]).ravel() for a, b in sides])
+    while len(np.unique(labels)) > 1:
+        ends = np.sort(np.hstack([[labels[a].ravel(), labels[b].ravel()] for a, b in sides]), 0).T
+        pairs = {tuple(pair) for pair in ends if pair[0] != pair[1]}
+        kept, gone = min(pairs, key=lambda pair: strengths[(ends == pair).all(axis=1)].mean())
+        labels = np.where(labels == gone, kept, labels)
+        yield labels
+
+
+@given(st.integers(0, 999))
+def test_the_tree_is_textbook_average_linkage(seed):
+    labels = np.arange(12, dtype=np.int32).reshape(3, 4).repeat(3, axis=0).repeat(4, axis=1)
+    strength = np.random.default_rng(seed).lognormal(0, 3, labels.shape).astype(np.float32)
+    lab = to_lab(picture("flat", *labels.shape))
+    tree = agglomerate.agglomerate(lab, labels, 12, strength, Linkage(cut=1))
+    agreeing = [
+        same_partition(tree.cut(11 - step)[0][labels], expected)
+        for step, expected in enumerate(average_linkage(labels, strength))
+    ]
+    assert sum(agreeing) >= 10  # prices within 2% of each other may swap turns
+
+
+def test_similar_colours_join_first():
+    image = np.repeat(np.array([[20, 30, 200, 225]], np.uint8), 30, axis=1).repeat(40, axis=0)
+    result = edgeseg.run(image, n_segments=4)
+    rows = [result.cut(n).labels[0, ::30].tolist() for n in (4, 3, 2, 1)]
+    assert rows == [[1, 2, 3, 4], [1, 1, 2, 3], [1, 1, 2, 2], [1, 1, 1, 1]]
+
+
+@given(pictures(), st.integers(1, 40), st.sampled_from([None, 0.3]))
+def test_a_cut_equals_a_fresh_run(image, wanted, scale):
+    cut = edgeseg.run(image, scale=scale).cut(wanted)
+    assert_well_formed(cut)
+    assert np.array_equal(cut, edgeseg.run(image, scale=scale, n_segments=wanted))
+
+
+def test_a_cut_does_not_redo_the_coarse_work():
+    calls = []
+
+    def blocks(rgb):
+        calls.append(rgb.shape)
+        return np.add.outer(np.arange(rgb.shape[0]) // 9 * 99, np.arange(rgb.shape[1]) // 9)
+
+    result = edgeseg.run(picture("scene", 300, 400), method=blocks, merge=False)
+    assert [result.cut(n).n_segments for n in (3, 30)] == [3, 30]
+    assert len(calls) == 1
+
+
+@pytest.mark.parametrize("method", ["felzenszwalb", "mglp"])
+@pytest.mark.parametrize("threshold", [0.1, 0.5, 0.8])
+def test_the_soft_boundaries_hold_every_cut(method, threshold):
+    result = edgeseg.run(picture("scene", 90, 120), method=method)
+    soft = result.boundaries()
+    assert soft.dtype == np.float32 and 0 <= soft.min() < soft.max() <= 1
+    assert np.array_equal(soft > threshold, boundary_pixels(result.cut(threshold=threshold).labels))
+
+
+@pytest.mark.parametrize("arguments", [{}, {"n_segments": 0}, {"n_segments": 2, "threshold": 0.5}])
+def test_a_cut_needs_one_good_argument(arguments):
+    with pytest.raises(edgeseg.OptionError):
+        edgeseg.run(picture("scene", 9, 9)).cut(**arguments)

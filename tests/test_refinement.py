@@ -1,0 +1,164 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from pictures import connected_components, picture, scene
+from PIL import Image
+from scipy.ndimage import binary_dilation, gaussian_filter, maximum_filter, minimum_filter
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import minimum_spanning_tree
+
+import edgeseg
+from edgeseg.refinement import band_graph, paper
+from edgeseg.refinement.propagator import label_of, seed
+
+
+def textbook_kruskal(edges, seeds, nodes):
+    """Algorithm 1 with its virtual nodes. Edges are (weight, u, v); seeds are {node: label}."""
+    sets = {node: {node} for node in [*range(nodes), *(-label for label in seeds.values())]}
+    virtual_edges = [(-1, node, -label) for node, label in seeds.items()]
+    for _, u, v in sorted(virtual_edges + edges, key=lambda edge: edge[0]):
+        if sets[u] is not sets[v] and (min(sets[u]) >= 0 or min(sets[v]) >= 0):
+            joined = sets[u] | sets[v]
+            sets.update(dict.fromkeys(joined, joined))
+    return np.array([max(0, -min(sets[node])) for node in range(nodes)])
+
+
+def pixel_edges(luminance, uncertain):
+    height, width = luminance.shape
+    return [
+        (abs(int(luminance[y, x]) - int(luminance[v, u])), y * width + x, v * width + u)
+        for y, x in np.ndindex(height, width)
+        for v, u in [(y, x + 1), (y + 1, x - 1), (y + 1, x), (y + 1, x + 1)]
+        if v < height and 0 <= u < width and (uncertain[y, x] or uncertain[v, u])
+    ]
+
+
+@st.composite
+def problems(draw):
+    rng = np.random.default_rng(draw(st.integers(0, 9999)))
+    shape = draw(st.integers(1, 10)), draw(st.integers(1, 10))
+    uncertain = rng.random(shape) < 0.75
+    uncertain[0, 0] = False
+    luminance = rng.integers(0, draw(st.sampled_from([3, 256])), shape, np.uint8)
+    return luminance, uncertain, rng.integers(1, 4, shape, np.uint16)
+
+
+@given(problems())
+def test_the_propagator_is_algorithm_1(problem):
+    luminance, uncertain, labels = problem
+    seeds = {int(node): int(labels.flat[node]) for node in np.flatnonzero(~uncertain)}
+    expected = textbook_kruskal(pixel_edges(luminance, uncertain), seeds, labels.size)
+    paper.propagate(luminance, uncertain, labels)
+    assert np.array_equal(labels.ravel(), expected)
+
+
+@given(problems())
+def test_the_papers_two_constraints(problem):
+    luminance, uncertain, before = problem
+    labels = before.copy()
+    paper.propagate(luminance, uncertain, labels)
+    assert np.array_equal(labels[~uncertain], before[~uncertain])
+    regions = connected_components(uncertain)
+    for region in (regions == number for number in range(1, regions.max() + 1)):
+        rim = binary_dilation(region, np.ones((3, 3))) & ~region
+        assert set(labels[region]) <= set(before[rim])
+
+
+@given(problems())
+def test_only_edges_of_the_minimum_spanning_tree_matter(problem):
+    luminance, uncertain, labels = problem
+    edges = np.array(pixel_edges(luminance, uncertain), int).reshape(-1, 3)
+    untied = 1 + edges[:, 0] * len(edges) + np.arange(len(edges))
+    tree = minimum_spanning_tree(coo_array((untied, edges[:, 1:].T), (labels.size,) * 2)).tocoo()
+    seeds = {int(node): int(labels.flat[node]) for node in np.flatnonzero(~uncertain)}
+    tree_edges = list(zip(tree.data, tree.row.tolist(), tree.col.tolist(), strict=True))
+    paper.propagate(luminance, uncertain, labels)
+    assert np.array_equal(labels.ravel(), textbook_kruskal(tree_edges, seeds, labels.size))
+
+
+def test_paper_mode_from_end_to_end():
+    grey, truth = scene(36, 48, seed=1)[0][..., 1], scene(12, 16, seed=1)[1] % 2 + 1
+    cells = maximum_filter(truth, 5) != minimum_filter(truth, 5)
+    uncertain, nearest = (np.kron(each, np.ones((3, 3), int)) for each in (cells, truth))
+    seeds = {int(node): int(nearest.flat[node]) for node in np.flatnonzero(uncertain == 0)}
+    expected = textbook_kruskal(pixel_edges(grey, uncertain), seeds, grey.size)
+    assert np.array_equal(edgeseg.refine(grey, truth, mode="paper").ravel(), expected)
+
+
+@given(st.integers(0, 9999))
+def test_the_cascades_shortcut_for_light_edges_is_still_kruskal(number):
+    rng, nodes = np.random.default_rng(number), 40
+    edges = rng.integers(0, nodes, (80, 2), np.uint32)
+    colours, prior = rng.integers(0, 30, (nodes, 4), np.uint8), rng.integers(1, 3, nodes, np.int32)
+    differences = abs(np.diff(colours[edges, :3].astype(int), axis=1)).sum(axis=(1, 2))
+    weights = differences // 2 + band_graph.PRIOR * (np.diff(prior[edges])[:, 0] != 0)
+    seeds = dict(enumerate(prior[:6].tolist()))
+    expected = textbook_kruskal(np.column_stack([weights, edges]).tolist(), seeds, nodes)
+    parent = np.array([seed(seeds.get(node, 0)) for node in range(nodes)], np.int32)
+    scratch = np.empty(80, np.uint16), np.empty(256, np.uint32), np.empty(80, np.uint32)
+    band_graph.propagate(edges, colours, prior, *scratch, parent)
+    assert [label_of(parent.astype(int), node) for node in range(nodes)] == expected.tolist()
+
+
+def errors(image, truth, shrink):
+    """Wrong pixels after the cascade and after nearest neighbour, from an exact coarse mask."""
+    size = round(truth.shape[1] / shrink), round(truth.shape[0] / shrink)
+    small = Image.fromarray(truth).convert("L").resize(size, Image.Resampling.BOX)
+    coarse = np.asarray(small) > 127
+    return [(edgeseg.refine(image, coarse, mode=m) != truth).sum() for m in ("cascade", "nearest")]
+
+
+@pytest.mark.parametrize("shrink", [3, 8, 11.3, 15])
+def test_boundaries_are_closer_than_nearest_neighbours(shrink):
+    truth = scene(800, 1000, seed=2)[1] < 2
+    texture = np.random.default_rng(0).integers(0, 30, (*truth.shape, 3), np.uint8)
+    equally_bright = np.where(truth[..., None], [200, 60, 60], [60, 131, 60]).astype(np.uint8)
+    cascade, nearest = errors(equally_bright + texture, truth, shrink)
+    assert cascade <= 0.1 * nearest
+    soft = gaussian_filter(truth * 30.0, 6).astype(np.uint8)[..., None] + texture // 6
+    for ground in (soft, texture // 3, np.zeros_like(texture)):
+        cascade, nearest = errors(ground, truth, shrink)
+        assert cascade <= nearest
+
+
+def test_a_level_horizon_is_found_exactly():
+    truth = np.broadcast_to((np.arange(400) > 202)[:, None], (400, 6000))
+    assert errors(truth * np.uint8(200), truth, 16)[0] == 0
+
+
+def test_segments_one_cell_thin_survive():
+    coarse = np.zeros((20, 30), np.int8)
+    coarse[3:17, 4], coarse[10, 10] = 1, 2
+    coarse[np.arange(3, 13), np.arange(15, 25)] = 3
+    for image in (picture("flat", 160, 240), picture("noise", 160, 240)):
+        refined = edgeseg.refine(image, coarse)
+        assert connected_components(refined + 1).max() == 4
+        assert np.ptp(np.nonzero(refined == 1)[0]) > 80
+
+
+@pytest.mark.parametrize("mode", ["cascade", "paper", "nearest"])
+@pytest.mark.parametrize(
+    "values",
+    [np.array([False, True]), np.array([-7, 2**40]), np.uint16([65535, 0]), np.float32([0, 3])],
+)
+def test_refine_keeps_the_values_and_dtype(values, mode):
+    coarse = values[np.arange(12)[None].repeat(10, axis=0) // 6]
+    expected = coarse.repeat(7, axis=0).repeat(3, axis=1)
+    refined = edgeseg.refine((expected == values[1]) * np.uint8(200), coarse, mode=mode)
+    assert refined.dtype == values.dtype
+    assert np.array_equal(refined, expected)
+
+
+@pytest.mark.parametrize(
+    ("coarse", "cause"),
+    [
+        (np.zeros((41, 5), int), "no larger"),
+        (np.zeros((5, 5, 3), int), r"\(5, 5, 3\)"),
+        (np.full((5, 5), 0.4), "threshold"),
+        (np.full((5, 5), "sky"), "integers"),
+    ],
+)
+def test_refine_names_what_is_wrong_with_the_labels(coarse, cause):
+    with pytest.raises(edgeseg.ImageError, match=cause):
+        edgeseg.refine(picture("flat", 40, 40), coarse)
