@@ -10,6 +10,7 @@ import pillow_heif
 from PIL import Image
 
 from edgeseg.source import source_of
+from edgeseg.tuning.scenes import scene
 
 pillow_heif.register_heif_opener()
 
@@ -71,13 +72,13 @@ KINDS = (*ARRAYS, *LOADED, *OPENED, *FILES)
 
 
 def picture(content, shape, photo=None):
-    """(H, W, 3) uint8. Without a `photo` file, smooth blobs stand in for one."""
+    """(H, W, 3) uint8. Without a `photo` file, a made-up scene stands in for one."""
     random = np.random.default_rng(0)
     ys, xs = np.ogrid[: shape[0], : shape[1]]
     if content == "noise":
         return random.integers(0, 256, (*shape, 3), np.uint8)
     if content == "photo":
-        image = Image.open(photo) if photo else Image.fromarray(picture("noise", (9, 12)))
+        image = Image.open(photo) if photo else scene(1024, 768, 0)
         return np.array(image.resize(shape[::-1]))
     side = max(1, round((shape[0] * shape[1] / 10_000) ** 0.5))  # this survives downsampling
     if content == "blocks":

@@ -2,6 +2,7 @@
 
 import contextlib
 import ctypes
+import functools
 import re
 from pathlib import Path
 
@@ -50,7 +51,13 @@ def mapped_from_files() -> int:
 
 
 def mapped_from_libraries() -> int:
-    """The part of those that is machine code and its tables. This takes milliseconds."""
+    """The part of those that is machine code and its tables."""
+    return _mapped_from_libraries(mapped_from_files())
+
+
+@functools.lru_cache(1)
+def _mapped_from_libraries(_from_files: int) -> int:
+    """Reading every mapping is slow, so it is done again only when the total has moved."""
     maps = psutil.Process().memory_maps()
     return sum(part.rss - part.anonymous for part in maps if _LIBRARY.search(part.path))
 

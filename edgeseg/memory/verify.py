@@ -27,7 +27,8 @@ class Verification:
     @classmethod
     def from_report(cls, report: dict[str, Any]) -> "Verification":
         """From what `probe` returns."""
-        return cls(**report | {"plan": Plan.from_dict(report["plan"])})
+        fields = dict(report)
+        return cls(Plan.from_dict(fields.pop("plan")), **fields)
 
     def failures(self) -> list[str]:
         """One sentence for each limit that was passed."""

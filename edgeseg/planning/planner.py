@@ -23,10 +23,13 @@ _PIXELS_A_SEGMENT = 4
 def make_plan(header: Header, options: Options) -> Plan:
     """The best plan that fits, or `BudgetError`. It reads no pixels."""
     budget = options.max_memory or options.profile.call_budget
-    free = machine.free_bytes()
-    limit = min(budget or free, free)
     planner = _Planner(header, options)
-    choice = planner.choose(limit)
+    free = machine.free_bytes()
+    choice = planner.choose(limit := min(budget or free, free))
+    if choice and planner.memory(choice) + machine.RUNTIME_BYTES > free:
+        machine.load_runtime()  # or the first call would count on memory that this takes
+        free = machine.free_bytes()
+        choice = planner.choose(limit := min(budget or free, free))
     if choice is None:
         needed = planner.least_memory()
         height, width = header.shape
@@ -65,15 +68,19 @@ class _Planner:
                 for lean in (False, True):
                     choice = Choice(self.best, decoding, lean)
                     if fitting := self._largest(
-                        choice, smallest, lambda c: self._memory(c) <= limit
+                        choice, smallest, lambda c: self.memory(c) <= limit
                     ):
-                        return self._with_threads(self._in_time(fitting), limit)
+                        # Rounding can make a slightly smaller working image cost more.
+                        quick = self._in_time(fitting)
+                        return self._with_threads(
+                            quick if self.memory(quick) <= limit else fitting, limit
+                        )
         return None
 
     def least_memory(self) -> int:
         """The smallest budget for which `choose` finds something."""
         return min(
-            self._memory(Choice(self.last_resort, way, True)) for way in self.header.decodings
+            self.memory(Choice(self.last_resort, way, True)) for way in self.header.decodings
         )
 
     def describe(self, choice: Choice) -> Plan:
@@ -136,7 +143,8 @@ class _Planner:
             fitting = min(fitting / _SIZE_STEP, 1.0)
         return self.options.scale or fitting
 
-    def _memory(self, choice: Choice) -> int:
+    def memory(self, choice: Choice) -> int:
+        """The most that the call would add to the process."""
         return estimate(self.header, self.options, choice)[-1].memory_bytes
 
     def _meets_time(self, stages: tuple[StagePlan, ...]) -> bool:
@@ -156,7 +164,7 @@ class _Planner:
         """Threads come last, because λ, and so the labels, must not depend on their number."""
         most = min(self.options.profile.cores or machine.cores(), MAX_THREADS)
         candidates = (choice._replace(threads=threads) for threads in range(most, 1, -1))
-        return next((c for c in candidates if self._memory(c) <= limit), choice)
+        return next((c for c in candidates if self.memory(c) <= limit), choice)
 
     @staticmethod
     def _largest(choice: Choice, smallest: float, fits: Callable[[Choice], bool]) -> Choice | None:

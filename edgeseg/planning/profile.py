@@ -67,7 +67,7 @@ class Profile:
     @property
     def call_budget(self) -> int | None:
         """What one call may add to the process; None is whatever is free."""
-        return self.max_memory or self.envelope
+        return min(filter(None, (self.max_memory, self.envelope)), default=None)
 
     @classmethod
     def load(cls, profile: "ProfileLike") -> "Profile":
@@ -86,14 +86,14 @@ class Profile:
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write a TOML file that `load` reads back equal."""
         fields = {"format": FORMAT} | dataclasses.asdict(self)
-        # JSON's strings, numbers and booleans are also TOML's.
+        # JSON's strings, numbers and booleans are also TOML's, but for the character DEL.
         lines = [
             f"{k} = {json.dumps(v, ensure_ascii=False)}\n"
             for k, v in fields.items()
             if v is not None
         ]
         with replacing(path) as file:
-            file.write("".join(lines).encode())
+            file.write("".join(lines).replace("\x7f", "\\u007f").encode())
 
 
 ProfileLike = str | os.PathLike[str] | Profile
@@ -133,7 +133,12 @@ def _read(path: Path) -> Profile:
         return Profile(fields.pop("name", path.stem), **fields)
     except UnicodeDecodeError as error:
         raise OptionError(f"profile {str(path)!r} is not UTF-8: save it as that.") from error
-    except (OSError, tomllib.TOMLDecodeError, OptionError) as error:
+    except tomllib.TOMLDecodeError as error:
+        raise OptionError(
+            f"profile {str(path)!r} is not TOML: {error}. Write one key = value a line, with text "
+            'such as "64MB" in quotes.'
+        ) from error
+    except (OSError, OptionError) as error:
         cause = getattr(error, "strerror", None) or error
         raise OptionError(f"cannot use profile {str(path)!r}: {cause}") from error
 

@@ -12,11 +12,15 @@ for _power, _prefix in enumerate("KMGT", 1):
     # A bare letter is binary, as it is for Docker, systemd and the JVM.
     _BYTES |= dict.fromkeys((_prefix + "iB", _prefix + "i", _prefix), 1024**_power)
 _SECONDS = {"s": 1, "ms": 1e-3, "us": 1e-6, "min": 60, "sec": 1, "second": 1, "seconds": 1}
+_SECONDS |= dict.fromkeys(("msec", "millisecond", "milliseconds"), 1e-3)
 
 
 def parse_bytes(value: object, what: str = "max_memory") -> int:
     """Bytes, from a number or text such as "64MB" (10⁶), "64 MiB" or "64m" (2²⁰)."""
-    return math.floor(round(_parse(value, what, _BYTES, '"64MB"'), 3))
+    count = math.floor(round(_parse(value, what, _BYTES, '"64MB"'), 3))
+    if not count:
+        raise OptionError(f'{what} is {value!r}, less than one byte: give a unit, as in "64MB".')
+    return count
 
 
 def parse_seconds(value: object, what: str = "max_time") -> float:
