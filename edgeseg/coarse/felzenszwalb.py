@@ -17,7 +17,7 @@ from edgeseg.structures.union_find import find, unite
 
 # Weights are Lab distances in whole steps, so that they can be counted into order. A region stops
 # growing once k / size falls below one step: that suits leaves, while final regions need fine steps.
-LEAF_STEPS, FINAL_STEPS = 8, 256  # for each Lab unit
+LEAF_STEPS, FINAL_STEPS = 32, 256  # for each Lab unit
 _HEAVIEST = 128  # Lab units
 _NO_EDGE = 0xFFFF
 
@@ -40,7 +40,15 @@ class Felzenszwalb(Method):
     useful_pixels: ClassVar[int] = 38_500
     least_pixels: ClassVar[int] = 16_000
     linkage: ClassVar[Linkage] = Linkage(
-        cut=2.1, boundary_floor=2.0, histogram=0.8, histogram_floor=0.03, size=0.5, contact=0.2
+        cut=0.72,
+        boundary_floor=0.45,
+        histogram=1.0,
+        histogram_floor=0.003,
+        colour=-0.37,
+        colour_floor=1.3,
+        size=0.4,
+        contact=0.27,
+        texture=0.8,
     )
 
     def __post_init__(self) -> None:
@@ -69,7 +77,7 @@ class Felzenszwalb(Method):
         return max(1, pixels // self._smallest(pixels, merging))
 
     def _settings(self, merging: bool) -> tuple[float, float, float]:
-        k, sigma, min_size = (30, 0.0, 60) if merging else (500, 1.5, 600)
+        k, sigma, min_size = (20, 0.0, 60) if merging else (500, 1.5, 600)
         return (
             k if self.k is None else self.k,
             sigma if self.sigma is None else self.sigma,

@@ -44,11 +44,12 @@ class Linkage(NamedTuple):
     """How the merge stage prices joining two neighbouring regions. The cheapest pair joins first.
 
     cost = (mean boundary strength + boundary_floor)
-         × (χ² of the colour histograms + histogram_floor) ^ histogram
+         × (χ² of the colour histograms + texture × t² + histogram_floor) ^ histogram
          × (distance of the mean Lab colours + colour_floor) ^ colour
          × (harmonic size as a share of the picture) ^ size
          × (shared length / √harmonic size in pixels) ^ -contact
 
+    where t is the log ratio of the regions' roughness, the mean of √(1 + strength) inside each.
     The default cut makes every join that costs less than `cut`.
     """
 
@@ -60,6 +61,7 @@ class Linkage(NamedTuple):
     colour_floor: float = 1.0
     size: float = 0.0
     contact: float = 0.0
+    texture: float = 0.0
 
 
 @dataclass(frozen=True)

@@ -30,11 +30,11 @@ def agglomerate(lab: Array, labels: Array, count: int, strength: Array, linkage:
     edges = len(graph.ends)
     joins, prices = np.empty((count, 2), np.int32), np.empty(count, np.float32)
     made = _join_all(
-        describe(lab, labels, count),
+        describe(lab, strength, labels, count),
         graph.ends.reshape(-1),
         graph.length,
         graph.strength,
-        np.array(linkage[1:], np.float64),
+        np.array(linkage, np.float64),
         labels.size,
         np.full(count, _NONE, np.int32),
         np.empty(2 * edges, np.int32),
@@ -83,7 +83,7 @@ def _join_all(
     owner: I32,
     length: I32,
     strength: F32,
-    settings: F64,
+    linkage: F64,
     pixels: int,
     first_end: I32,
     next_end: I32,
@@ -93,15 +93,6 @@ def _join_all(
     joins: I32x2,
     prices: F32,
 ) -> int:
-    linkage = (
-        settings[0],
-        settings[1],
-        settings[2],
-        settings[3],
-        settings[4],
-        settings[5],
-        settings[6],
-    )
     for end in range(owner.size):
         _attach(end, owner[end], owner, first_end, next_end, degree)
     queued = made = 0

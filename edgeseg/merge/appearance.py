@@ -5,21 +5,20 @@ import math
 import numpy as np
 
 from edgeseg.native import helper, kernel
-from edgeseg.native.arrays import F32, Array, F32x2, F32x3, I32x2
+from edgeseg.native.arrays import F32, F64, Array, F32x2, F32x3, I32x2
 
-# A row of features: three sums of Lab, the pixel count, then a histogram for each Lab channel.
-SIZE = 3
-_HISTOGRAMS = 4
+# A row of features: sums of L, a, b, 1 and roughness, then a histogram for each Lab channel.
+_SIZE, _ROUGHNESS, _HISTOGRAMS = 3, 4, 5
 _BINS = 16
 FEATURES = _HISTOGRAMS + 3 * _BINS
 _CHROMA_RANGE = 40.0  # most of nature's a and b lie within ± this
 _FIXED_POINT = 1 << 20
 
 
-def describe(lab: Array, labels: Array, count: int) -> Array:
+def describe(lab: Array, strength: Array, labels: Array, count: int) -> Array:
     """One float32 row for each region. Rows add up when regions join."""
     features = np.zeros((count, FEATURES), np.float32)
-    _add_pixels(lab, labels, features)
+    _add_pixels(lab, strength, labels, features)
     return features
 
 
@@ -34,7 +33,7 @@ def _vote(histogram: F32, position: float) -> None:
 
 
 @kernel
-def _add_pixels(lab: F32x3, labels: I32x2, features: F32x2) -> None:
+def _add_pixels(lab: F32x3, strength: F32x2, labels: I32x2, features: F32x2) -> None:
     chroma_scale, middle = (
         np.float32((_BINS - 1) / (2 * _CHROMA_RANGE)),
         np.float32((_BINS - 1) / 2),
@@ -46,7 +45,8 @@ def _add_pixels(lab: F32x3, labels: I32x2, features: F32x2) -> None:
             region = features[labels[y, x]]
             for channel in range(3):
                 region[channel] += lab[channel, y, x]
-            region[SIZE] += 1
+            region[_SIZE] += 1
+            region[_ROUGHNESS] += np.sqrt(strength[y, x] + np.float32(1))
             _vote(region[_HISTOGRAMS:], lab[0, y, x] * np.float32((_BINS - 1) / 100))
             _vote(region[_HISTOGRAMS + _BINS :], lab[1, y, x] * chroma_scale + middle)
             _vote(region[_HISTOGRAMS + 2 * _BINS :], lab[2, y, x] * chroma_scale + middle)
@@ -55,7 +55,7 @@ def _add_pixels(lab: F32x3, labels: I32x2, features: F32x2) -> None:
 @helper
 def _chi_squared(first: F32, second: F32) -> float:
     """0 for equal histograms, 1 for disjoint ones."""
-    first_share, second_share = np.float32(1) / first[SIZE], np.float32(1) / second[SIZE]
+    first_share, second_share = np.float32(1) / first[_SIZE], np.float32(1) / second[_SIZE]
     total = np.int32(0)  # an integer sum vectorises, and is the same in any order
     for at in range(_HISTOGRAMS, FEATURES):
         one, other = first[at] * first_share, second[at] * second_share
@@ -71,16 +71,19 @@ def _log_power(base: float, exponent: float) -> float:
 
 @helper
 def price(
-    first: F32, second: F32, length: int, strength: float, linkage: tuple[float, ...], pixels: int
+    first: F32, second: F32, length: int, strength: float, linkage: F64, pixels: int
 ) -> float:
-    """The cost of joining two regions. `linkage` is a `Linkage` without its cut."""
-    boundary_floor, histogram, histogram_floor, colour, colour_floor, size, contact = linkage
-    harmonic = 2.0 * first[SIZE] * second[SIZE] / (first[SIZE] + second[SIZE])
+    """The cost of joining two regions. `linkage` holds the fields of a `Linkage`."""
+    boundary_floor, histogram, histogram_floor = linkage[1], linkage[2], linkage[3]
+    colour, colour_floor, size, contact = linkage[4], linkage[5], linkage[6], linkage[7]
+    roughness_ratio = first[_ROUGHNESS] * second[_SIZE] / (second[_ROUGHNESS] * first[_SIZE])
+    texture = linkage[8] * math.log(roughness_ratio) ** 2
+    harmonic = 2.0 * first[_SIZE] * second[_SIZE] / (first[_SIZE] + second[_SIZE])
     squared_distance = 0.0
     for channel in range(3):
-        squared_distance += (first[channel] / first[SIZE] - second[channel] / second[SIZE]) ** 2
+        squared_distance += (first[channel] / first[_SIZE] - second[channel] / second[_SIZE]) ** 2
     exponent = (
-        _log_power(_chi_squared(first, second) + histogram_floor, histogram)
+        _log_power(_chi_squared(first, second) + texture + histogram_floor, histogram)
         + _log_power(math.sqrt(squared_distance) + colour_floor, colour)
         + _log_power(harmonic / pixels, size)
         - _log_power(length / math.sqrt(harmonic), contact)
