@@ -4,7 +4,7 @@ import contextlib
 import os
 from collections import deque
 from collections.abc import Generator, Iterable
-from concurrent.futures import Executor, Future, ThreadPoolExecutor
+from concurrent.futures import BrokenExecutor, Executor, Future, ThreadPoolExecutor
 from numbers import Integral
 from typing import Any, Literal
 
@@ -97,7 +97,7 @@ def _on_executor(
     try:
         for index, paths in enumerate(batch):
             for later in batch[index + len(waiting) : index + _MOST_WAITING]:
-                waiting.append(executor.submit(task, later))
+                waiting.append(_submitted(executor, task, later))
             try:
                 item = waiting[0].result()
             except Exception as error:  # its worker died, or the task doesn't pickle
@@ -107,3 +107,12 @@ def _on_executor(
     finally:
         for future in waiting:
             future.cancel()
+
+
+def _submitted(executor: Executor, task: Task, paths: Paths) -> Future[BatchItem]:
+    try:
+        return executor.submit(task, paths)
+    except BrokenExecutor as error:  # the items that are done must still be returned
+        failed: Future[BatchItem] = Future()
+        failed.set_exception(error)
+        return failed

@@ -88,7 +88,8 @@ class Task:
             return BatchItem(paths.image, paths.refusal)
         labels, overlay = (path and self.folder / path for path in (paths.labels, paths.overlay))
         try:
-            record, result, skipped = self._do(self.folder / paths.image, labels, overlay)
+            image = paths.image if Path.cwd() == self.folder else self.folder / paths.image
+            record, result, skipped = self._do(image, labels, overlay)
         except Exception as error:
             return BatchItem(paths.image, _without_locals(error))
         return BatchItem(paths.image, None, labels, overlay, skipped, record, result)

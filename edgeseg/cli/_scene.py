@@ -10,7 +10,7 @@ WIDTH, HEIGHT = 2736, 1824
 _GRAIN = 5  # grey levels of sensor noise, either way
 _SHORE = 0.70
 # Each surface has a colour at the top of its range of heights and another at the bottom.
-_SKY = ((0.0, 0.55), (58, 112, 196), (150, 196, 236))
+_SKY = ((0.0, 0.55), (100, 156, 220), (122, 174, 228))
 _SUN = ((0.1, 0.3), (255, 244, 170), (255, 214, 110))
 _LAKE = ((_SHORE, 1.0), (70, 176, 196), (24, 112, 160))
 _SAIL = ((0.6, 0.85), (255, 255, 250), (236, 230, 216))

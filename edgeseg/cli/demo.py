@@ -11,7 +11,6 @@ from pathlib import Path
 
 import edgeseg
 from edgeseg.batch import overlays
-from edgeseg.cli._scene import HEIGHT, WIDTH, draw_scene
 from edgeseg.cli.options import add_run_options, run_options
 from edgeseg.memory.resident import process_peak
 from edgeseg.planning.units import format_bytes, format_seconds
@@ -32,6 +31,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def main(args: argparse.Namespace) -> int:
+    from edgeseg.cli._scene import HEIGHT, WIDTH, draw_scene  # no other command pays for drawing
+
     options = run_options(args)
     overlays.check_target(args.output)
     print(edgeseg.plan((HEIGHT, WIDTH), **options), end="\n\n", flush=True)

@@ -91,7 +91,8 @@ def _batch(args: argparse.Namespace) -> tuple[list[Paths], bool]:
 
 def _return_large_blocks() -> None:
     """Left alone, glibc keeps the last image's freed pixels, for each thread, beside the next's."""
-    ctypes.CDLL(None).mallopt(_M_MMAP_THRESHOLD, 1 << 17)
+    if hasattr(libc := ctypes.CDLL(None), "mallopt"):  # musl has none, and keeps little
+        libc.mallopt(_M_MMAP_THRESHOLD, 1 << 17)
 
 
 def _with_bar(

@@ -28,7 +28,7 @@ def overlay(labels: Array, pixels: Pixels, colour: Colour, thickness: int | None
     canvas, image = _new_canvas(labels.shape)
     if labels.shape == pixels.shape:
         for rows, block in pixels.blocks():
-            _copy(*byte_span(block), *block.strides, tile_width(block), canvas[rows])  # type: ignore[call-arg]
+            _copy(*byte_span(block), *block.strides, tile_width(block), canvas[rows])  # type: ignore[call-arg, arg-type]
     else:
         _copy_reduced(pixels, canvas)
     _outline(labels, thickness // 2, (thickness + 1) // 2, line, canvas.view(np.uint32)[..., 0])

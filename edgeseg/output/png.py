@@ -18,7 +18,6 @@ from edgeseg.source.pixels import strip_pixels, strips
 
 SIGNATURE = b"\x89PNG\r\n\x1a\n"
 _ConstU16x2 = Annotated[Array, ArraySpec(("uint16",), 2, readonly=True)]
-_STRIP_PIXELS = 1 << 18
 _ADLER_MODULUS = 65521
 _LONGEST_COPY = 129  # pixels
 _COPIES = 256  # the code of a copy of n pixels comes this far after that of the byte n
@@ -33,8 +32,8 @@ def write_png(file: IO[bytes], labels: Array, keyword: str, text: str) -> None:
     # The bits that wait for a whole byte, their number, and the two sums of the checksum.
     # It starts with zlib's header and that of one final block in the fixed code.
     state = np.array([0x03_01_78, 19, 1, 0], np.int64)
-    packed = np.empty(4 * strip_pixels((height, width), _STRIP_PIXELS) + 8, np.uint8)
-    for rows in strips((height, width), _STRIP_PIXELS):
+    packed = np.empty(4 * strip_pixels((height, width)) + 8, np.uint8)
+    for rows in strips((height, width)):
         _write_chunk(file, b"IDAT", packed[: _pack(labels[rows], _codes(), state, packed)].data)
     bits, count, low, high = state.tolist()
     end = bits.to_bytes((count + 7 + 7) // 8, "little")  # seven zeros end the block

@@ -27,7 +27,7 @@ def measure_regions(labels: Array, pixels: Pixels | None) -> dict[str, Array]:
     else:
         for rows, block in pixels.blocks():
             layout = (*byte_span(block), *block.strides)
-            _add_runs(labels[rows], rows.start, tile_width(block), *layout, totals)  # type: ignore[call-arg]
+            _add_runs(labels[rows], rows.start, tile_width(block), *layout, totals)  # type: ignore[call-arg, arg-type]
     present = np.flatnonzero(totals[_AREA, 1:]) + 1
     totals = totals.take(present, axis=1)
     area = totals[_AREA]

@@ -3,8 +3,9 @@
 import numpy as np
 
 from edgeseg.native import helper, kernel
-from edgeseg.native.arrays import I32, I64, Array, LabelMap
+from edgeseg.native.arrays import I32, I64, U8, Array, I32x2, LabelMap
 from edgeseg.refinement.runs import run_stop
+from edgeseg.structures.region_graph import region_graph
 
 LARGEST_ID = 65535
 
@@ -16,36 +17,47 @@ class Ids:
         self._issued = 0
         self._last = np.zeros(1, np.int32)
 
-    def assign(self, count: int, new: Array, old: Array) -> Array:
+    def assign(self, count: int, points: Array) -> Array:
         """The int32 id for each segment 0..count, where 0 stays 0.
 
-        `new` and `old` are this frame's and the last one's segments at the same points. The
-        largest overlaps choose first, so the larger part of a segment that splits keeps its id.
+        `points` is (2, n) int32: this frame's segment, and the last one's plus `count` + 1, at the
+        same places. The largest overlaps choose first, so when a segment splits, its id goes to
+        the larger part.
         """
-        keys = new.astype(np.int64) * self._last.size + old
-        pairs, shared = np.unique(keys, return_counts=True)
+        # In a picture of those two rows, the boundary between two segments is their overlap.
+        pairs, shared, _ = region_graph(points, count + 1 + self._last.size)
         ids = np.zeros(count + 1, np.int32)
-        _match(pairs[np.argsort(-shared, kind="stable")], self._last.copy(), ids)
-        if (unmatched := np.flatnonzero(ids == 0)[1:]).size:
-            ids[unmatched] = self._new(unmatched.size)
+        if _match(pairs, shared.argsort(kind="stable"), self._last.copy(), ids):
+            # Never one of the last frame's, even if that takes more than 16 bits.
+            largest = max(LARGEST_ID, count + self._last.size - 1)
+            self._issued = _issue(self._last, self._issued, np.zeros(largest + 1, np.uint8), ids)
         self._last = ids
         return ids
 
-    def _new(self, count: int) -> Array:
-        """Never one of the last frame's, even if that takes more than 16 bits."""
-        needed = count + self._last.size - 1
-        candidates = (self._issued + np.arange(needed)) % max(LARGEST_ID, needed) + 1
-        new = candidates[~np.isin(candidates, self._last)][:count]
-        self._issued = int(new[-1])
-        return new
+
+@kernel
+def _match(pairs: I32x2, smallest_first: I64, unclaimed: I32, ids: I32) -> int:
+    """Return how many segments are left without an id."""
+    left = ids.size - 1
+    for pair in smallest_first[::-1]:
+        new, old = pairs[pair, 0], pairs[pair, 1] - ids.size
+        if 0 < new < ids.size and old > 0 and unclaimed[old] and not ids[new]:
+            ids[new], unclaimed[old] = unclaimed[old], 0
+            left -= 1
+    return left
 
 
 @kernel
-def _match(pairs: I64, unclaimed: I32, ids: I32) -> None:
-    for pair in pairs:
-        new, old = pair // unclaimed.size, pair % unclaimed.size
-        if new and not ids[new]:
-            ids[new], unclaimed[old] = unclaimed[old], 0
+def _issue(last: I32, issued: int, in_use: U8, ids: I32) -> int:
+    """Give each segment without an id the next free one after `issued`, and return the latest."""
+    for known in last:
+        if known < in_use.size:
+            in_use[known] = 1
+    for segment in range(1, ids.size):
+        while not ids[segment]:
+            issued = (issued + 1) % in_use.size
+            ids[segment] = 0 if in_use[issued] else issued
+    return issued
 
 
 @helper

@@ -1,4 +1,4 @@
-"""What the last frame says about this one: which segment each region was in, if it still looks the same."""
+"""What the last frame says about this one: each region's old segment, if it looks the same."""
 
 from typing import NamedTuple
 
@@ -9,11 +9,12 @@ from edgeseg.native import helper, kernel
 from edgeseg.native.arrays import F32, I32, Array, I32x2, U8x2, U8x3
 
 _REACH = 12  # the camera may move by 1/this of the picture between frames
-_MOST_CHANGE = 20.0  # grey levels by which a region's mean may move in a channel, exposure apart
+_MOST_CHANGE = 20  # grey levels by which a colour may move in a channel and still be the same
 _MOST_GAIN = 1.5  # a larger change of brightness is not the camera's exposure control
 _LEAST_KEPT = 0.4  # with less of the picture unchanged, it is another scene
-# Columns of a region's row: its leading old segment, by how much, its cells, their colours.
-_OLD, _LEAD, _CELLS, _NOW, _THEN, _COLUMNS = 0, 1, 2, 3, 6, 9
+# Columns of a region's row: its leading old segment and that lead, its cells, those that look as
+# they did, and its sums of colour now and then.
+_OLD, _LEAD, _CELLS, _ALIKE, _NOW, _THEN, _COLUMNS = 0, 1, 2, 3, 4, 7, 10
 
 
 class Frame(NamedTuple):
@@ -22,12 +23,14 @@ class Frame(NamedTuple):
     rgb: Array  # (h, w, 3) uint8
     profiles: tuple[Array, Array]  # the mean green of each row, and of each column
     segments: Array  # (h, w) int32 from 1, and 0 outside the mask
+    n_segments: int
 
 
 class Recall(NamedTuple):
     """The last frame, seen from this one."""
 
     segments: Array  # (h, w) int32: the old segment of most of each cell's region; 0 if it changed
+    shares: Array  # how much of the picture each old segment has there
     shift: tuple[int, int]  # add this to a cell to find it in the last frame
 
 
@@ -46,15 +49,16 @@ def recall(
     table = np.zeros((regions.n_regions, _COLUMNS), np.int32)
     now, then = rgb.reshape(len(rgb), -1), last.rgb.reshape(len(rgb), -1)
     _vote(regions.labels, now, then, last.segments, down, across, table)
-    old = np.empty(regions.n_regions, np.int32)
-    if _keep_unchanged(table, _gain(profiles, last.profiles), old) < _LEAST_KEPT:
+    old, shares = np.empty(regions.n_regions, np.int32), np.zeros(last.n_segments + 1, np.float32)
+    if _keep_unchanged(table, _gain(profiles[1], last.profiles[1]), old, shares) < _LEAST_KEPT:
         return None
-    return Recall(old.take(regions.labels), (down, across))
+    return Recall(old.take(regions.labels), shares, (down, across))
 
 
-def _gain(now: tuple[Array, Array], then: tuple[Array, Array]) -> float:
-    """The change of exposure. A new object changes only some rows, or only some columns."""
-    ratios = np.sort((np.concatenate(now) + 1) / (np.concatenate(then) + 1))
+def _gain(now: Array, then: Array) -> float:
+    """The change of exposure: a median, as a new object changes only some of the columns."""
+    ratios = (now + 1) / (then + 1)
+    ratios.sort()
     return float(ratios[ratios.size // 2])
 
 
@@ -87,39 +91,48 @@ def _best_shift(now: F32, then: F32) -> int:
 def _vote(
     labels: I32x2, now: U8x2, then: U8x2, segments: I32x2, down: int, across: int, table: I32x2
 ) -> None:
-    """Boyer and Moore's majority vote, in which every other cell takes part."""
+    """Boyer and Moore's majority vote. Unless regions are tiny, half of the cells are enough."""
     height, width = labels.shape
+    step = 2 if labels.size > 16 * len(table) else 1
     for y in range(height):
         old_y = min(max(y + down, 0), height - 1)
-        for x in range(y & 1, width, 2):
-            old_x = np.uint64(min(max(x + across, 0), width - 1))
-            old, region = segments[old_y, old_x], table[np.uint32(labels[y, x])]
+        for x in range(y % step, width, step):
+            old_x = min(max(x + across, 0), width - 1)
+            old, region = segments[old_y, np.uint64(old_x)], table[np.uint32(labels[y, x])]
             if old:
                 region[_OLD] = region[_OLD] if region[_LEAD] else old
                 region[_LEAD] += 1 if region[_OLD] == old else -1
-                region[_CELLS] += 1
+                change = np.int64(0)
                 for channel in range(3):
-                    region[_NOW + channel] += now[y, np.uint64(3 * x + channel)]
-                    region[_THEN + channel] += then[old_y, np.uint64(3 * np.int64(old_x) + channel)]
+                    value = np.int64(now[y, np.uint64(3 * x + channel)])
+                    old_value = np.int64(then[old_y, np.uint64(3 * old_x + channel)])
+                    region[_NOW + channel] += value
+                    region[_THEN + channel] += old_value
+                    change = max(change, abs(value - old_value))
+                region[_CELLS] += 1
+                region[_ALIKE] += change <= _MOST_CHANGE
 
 
 @helper
-def _change(region: I32, gain: float) -> float:
+def _has_same_mean(region: I32, gain: float) -> bool:
     change = 0.0
     for channel in range(3):
         then = min(gain * region[_THEN + channel], 255.0 * region[_CELLS])
         change = max(change, abs(region[_NOW + channel] - then))
-    return change
+    return change <= _MOST_CHANGE * region[_CELLS]
 
 
 @kernel
-def _keep_unchanged(table: I32x2, gain: float, old: I32) -> float:
-    """Fill in `old` for the regions that look as they did, and return their share of the cells."""
+def _keep_unchanged(table: I32x2, gain: float, old: I32, shares: F32) -> float:
+    """Fill in `old` for the regions that look as they did, and return their share of the cells.
+
+    Texture that has shifted keeps its mean, and a plain object that has moved most of its cells.
+    """
     gain = min(max(gain, 1 / _MOST_GAIN), _MOST_GAIN)
-    kept = total = 0
+    total = max(table[:, _CELLS].sum(), 1)
     for index in range(old.size):
         region = table[index]
-        same = min(_change(region, 1.0), _change(region, gain)) <= _MOST_CHANGE * region[_CELLS]
-        old[index] = region[_OLD] * same
-        kept, total = kept + region[_CELLS] * same, total + region[_CELLS]
-    return kept / max(total, 1)
+        same = 2 * region[_ALIKE] > region[_CELLS] or _has_same_mean(region, 1.0)
+        old[index] = region[_OLD] if same or _has_same_mean(region, gain) else 0
+        shares[old[index]] += region[_CELLS] / total
+    return shares[1:].sum()

@@ -3,14 +3,15 @@
 import numpy as np
 
 from edgeseg.coarse.method import Method, Regions, WorkingImage
-from edgeseg.native.arrays import Array
+from edgeseg.native import kernel
+from edgeseg.native.arrays import Array, I32x2
 from edgeseg.stream.ids import Ids
 from edgeseg.stream.recall import Frame, Recall, profiles_of, recall
 from edgeseg.stream.steadying import steadied
 
 BYTES_A_CELL = 48  # the most that a tracker holds and works with, for each working pixel
-BYTES_A_REGION = 64
-_POINTS_A_SEGMENT = 256  # enough to compare two frames' segments by
+BYTES_A_REGION = 400
+_POINTS_A_SEGMENT = 128  # enough to compare two frames' segments by
 
 
 class Tracker:
@@ -34,21 +35,39 @@ class Tracker:
             recalled = recall(self._last, image.rgb, profiles, regions)
         self._seen = image.rgb, profiles, recalled
         if recalled and merging:
-            return steadied(regions, image, recalled.segments, self.linkage.boundary_floor)
+            return steadied(regions, image, recalled, self.linkage.boundary_floor)
         return regions
 
     def identify(self, segments: Array, count: int) -> Array:
         """The id for each of 0..count, given the int32 segments that those regions became."""
         rgb, profiles, recalled = self._seen
-        new = old = np.empty(0, np.int32)
+        points = np.empty((2, 0), np.int32)
         if self._last and recalled:
             step = max(1, int((segments.size / (_POINTS_A_SEGMENT * max(count, 1))) ** 0.5))
-            ys, xs = (
-                np.arange(by, size + by, step)
-                for size, by in zip(segments.shape, recalled.shift, strict=True)
-            )
-            old = self._last.segments.take(ys, 0, mode="clip").take(xs, 1, mode="clip")
-            old *= recalled.segments[::step, ::step] > 0
-            new = segments[::step, ::step]
-        self._last = Frame(rgb, profiles, segments)
-        return self._ids.assign(count, new, old)
+            points = np.empty((2, segments[::step, ::step].size), np.int32)
+            old = recalled.segments, self._last.segments, *recalled.shift
+            _pair_up(segments, *old, step, count + 1, points)
+        self._last = Frame(rgb, profiles, segments, count)
+        return self._ids.assign(count, points)
+
+
+@kernel
+def _pair_up(
+    new: I32x2,
+    recalled: I32x2,
+    old: I32x2,
+    down: int,
+    across: int,
+    step: int,
+    offset: int,
+    points: I32x2,
+) -> None:
+    """The `points` of `Ids.assign`. A region that has changed had no segment."""
+    height, width = new.shape
+    point = 0
+    for y in range(0, height, step):
+        old_row = old[min(max(y + down, 0), height - 1)]
+        for x in range(0, width, step):
+            known = old_row[min(max(x + across, 0), width - 1)] if recalled[y, x] else 0
+            points[0, point], points[1, point] = new[y, x], known + offset
+            point += 1
