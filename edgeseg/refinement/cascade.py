@@ -19,6 +19,7 @@ from edgeseg.source.header import Header, Picture
 
 _FEWEST_CELLS, _MOST_CELLS = 3072, 32768
 _BYTES_A_CELL = 24 + 34 * band_graph.MOST_NODES_A_CELL
+_WORTH_SHARING = 1000  # boundary cells
 _LEAN = 4  # a lean workspace is this many times smaller
 
 
@@ -94,12 +95,18 @@ def _windows(counts: Array, capacity: int) -> list[tuple[int, int]]:
     That row, the seam, stays certain for this step, so it is put where few boundaries cross.
     """
     before = np.concatenate([[0], counts.cumsum()])
-    windows, top = [], 0
+    total = int(before[-1])
+    # An even number of equal windows keeps two cores busy to the end.
+    planned = 1 if total < _WORTH_SHARING else 2 * -(-total // (2 * capacity * 7 // 8))
+    windows: list[tuple[int, int]] = []
+    top = 0
     while top < len(counts):
-        bottom = max(int(before.searchsorted(before[top] + capacity, "right")) - 1, top + 1)
+        left = planned - len(windows)
+        cells = capacity if left <= 1 else min(capacity, (total - before[top]) // left * 8 // 7)
+        bottom = max(int(before.searchsorted(before[top] + cells, "right")) - 1, top + 1)
         if bottom < len(counts):
-            earliest = bottom - (bottom - top) // 3
-            bottom -= int(counts[earliest : bottom + 1][::-1].argmin())
+            earliest = max(int(before.searchsorted(before[top] + cells * 3 // 4)) - 1, top + 1)
+            bottom -= int(counts[min(earliest, bottom) : bottom + 1][::-1].argmin())
         windows.append((top, bottom))
         top = bottom + 1
     return windows
