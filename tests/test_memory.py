@@ -42,7 +42,8 @@ def photo(frame, tmp_path_factory):
 @pytest.mark.max_memory(int(2.5 * np.prod(TWELVE_MP)) + 8 * MIB)
 @pytest.mark.parametrize("method", ["felzenszwalb", "mglp", "contour"])
 def test_an_array_costs_little_beside_its_labels(frame, method):
-    assert edgeseg.run(frame[::-1], "glass", method=method, channels="BGR").n_segments > 1
+    result = edgeseg.run(frame[::-1], "glass", method=method, channels="BGR", n_segments=30)
+    assert result.labels.max() == 30
 
 
 def test_a_file_adds_four_bytes_a_pixel_and_plans_are_tight(frame, photo):

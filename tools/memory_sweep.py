@@ -5,10 +5,12 @@ Each case runs in a fresh process. The exit status is 1 if any takes more than i
   python tools/memory_sweep.py                  # every case
   python tools/memory_sweep.py --only tiff      # those whose line has this text
   python tools/memory_sweep.py --photos         # how tight the plan is on the photos
+  python tools/memory_sweep.py --formats        # and on one of them in each kind of file
 """
 
 import argparse
 import json
+import math
 import random
 import statistics
 import subprocess
@@ -18,6 +20,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import memory_inputs as inputs
+from PIL import Image
 
 from edgeseg.errors import BudgetError
 from edgeseg.memory.probe import probe
@@ -154,28 +157,49 @@ def sweep(cases, photo):
 
 def tightness(photos):
     """Each photo as a file and as an array, with default options. Returns the targets missed."""
-    misses, ratios = 0, []
+    misses = 0
     with tempfile.TemporaryDirectory() as folder:
         for path in photos:
-            as_file = _in_fresh_process(Case("jpeg", path.name, (0, 0)), path)
-            with inputs.Image.open(path) as image:
-                progressive = image.info.get("progressive")
-                inputs.store("array", inputs.np.asarray(image), stored := Path(folder, "array"))
-            as_array = _in_fresh_process(Case("array", path.name, (0, 0)), stored)
-            pixels = image.width * image.height
-            for kind, result in (("file", as_file), ("array", as_array)):
-                planned, measured = result.plan.memory_bytes, result.measured_bytes
-                ratios.append(planned / measured)
-                holds = measured <= planned <= 1.3 * measured + 4 * MIB
-                holds &= kind == "file" or measured <= 2.5 * pixels + 8 * MIB
-                misses += not holds
-                _print_line("ok" if holds else "MISS", result, f"{kind} {path.name}")
-            decoding = (as_file.measured_bytes - as_array.measured_bytes) / pixels
-            beyond = (as_array.measured_bytes - 2 * pixels) / 1e6
-            print(f"     decoding adds {decoding:.2f} B a pixel; {beyond:.1f} MB beside the labels")
-            misses += not progressive and (decoding - 4) * pixels > MIB  # RSS is only so exact
-    print(f"planned is {min(ratios):.2f} to {max(ratios):.2f} times measured; {misses} missed")
+            with Image.open(path) as image:
+                shape, progressive = (image.height, image.width), image.info.get("progressive")
+            as_array = run_case(Case("array", "photo", shape), folder, path)
+            as_file = _in_fresh_process(Case("jpeg", "photo", shape), path)
+            beside_labels = as_array.measured_bytes - 2 * math.prod(shape)
+            holds = _is_tight(as_array) and beside_labels <= 0.5 * math.prod(shape) + 8 * MIB
+            label = f"{path.name} as an array: labels + {beside_labels / 1e6:.1f} MB"
+            _print_line("ok" if holds else "MISS", as_array, label)
+            misses += (not holds) + _misses_as_file(as_file, as_array, path.name, progressive)
     return misses
+
+
+def formats(photo):
+    """The same for one photo, saved as each kind of file."""
+    with tempfile.TemporaryDirectory() as folder:
+        as_array = run_case(Case("array", "photo", SHAPES[4]), folder, photo)
+        return sum(
+            _misses_as_file(
+                run_case(Case(kind, "photo", SHAPES[4]), folder, photo),
+                as_array,
+                kind,
+                "progressive" in kind,
+            )
+            for kind in inputs.FILES
+        )
+
+
+def _is_tight(result):
+    measured = result.measured_bytes
+    return measured <= result.plan.memory_bytes <= 1.3 * measured + 4 * MIB
+
+
+def _misses_as_file(as_file, as_array, name, progressive):
+    pixels = math.prod(as_file.plan.shape)
+    decoding = as_file.measured_bytes - as_array.measured_bytes
+    # Resident memory moves in huge pages of 2 MiB.
+    holds = _is_tight(as_file) and (progressive or decoding <= 4 * pixels + 2 * MIB)
+    label = f"{name}: decoding adds {decoding / pixels:.2f} bytes a pixel"
+    _print_line("ok" if holds else "MISS", as_file, label)
+    return not holds
 
 
 def _print_line(verdict, result, label):
@@ -191,13 +215,16 @@ def main():
     parser.add_argument("--only", default="", metavar="TEXT")
     parser.add_argument("--seed", type=int, default=0, help="another seed draws other cases")
     parser.add_argument("--photos", action="store_true")
+    parser.add_argument("--formats", action="store_true")
     parser.add_argument("--measure", type=json.loads, help=argparse.SUPPRESS)
     args = parser.parse_args()
     if args.measure:
         return _measure(*args.measure)
     photos = sorted((args.data / "photos").glob("*.jpg"))
-    if args.photos:
-        return bool(tightness(photos)) if photos else f"no photos in {args.data / 'photos'}"
+    if args.photos or args.formats:
+        if not photos:
+            return "found no photos/*.jpg in the data folder"
+        return bool(tightness(photos) if args.photos else formats(photos[0]))
     cases = [case for case in all_cases(args.seed) if args.only in str(case)]
     return bool(sweep(cases, photos[0] if photos else None)) if cases else "no case matches"
 

@@ -8,10 +8,10 @@ from edgeseg.merge import hierarchy
 from edgeseg.planning.options import Options
 from edgeseg.planning.plan import StagePlan
 from edgeseg.refinement.refiner import Refiner
+from edgeseg.source.decoders import HEAP_BLOCK
 from edgeseg.source.header import Decoding, Header
 
-_INTERPRETER_BYTES = 768 << 10  # Python's own objects, the threads' stacks, part-used pages
-_HEAP_BLOCK = 32 << 20  # glibc gives larger blocks straight back to the kernel
+_INTERPRETER_BYTES = 1792 << 10  # Python's own objects, the threads' stacks, a part-used huge page
 _FRAGMENTATION = 0.15  # a freed block doesn't always fit the next request
 _CALL_SECONDS = 0.25e-3
 _LAB_BYTES, _LAB_SECONDS = 12, 3e-9  # for each working pixel
@@ -58,9 +58,11 @@ def estimate(header: Header, options: Options, choice: Choice) -> tuple[StagePla
     stages, kept, peak, retained = [], _INTERPRETER_BYTES, 0, header.reading_bytes
     for name, cost in costs.items():
         kept += cost.kept_bytes
-        retained = max(retained, min(cost.memory_bytes, _HEAP_BLOCK))
-        workspace = max(cost.memory_bytes, retained) + round(_FRAGMENTATION * retained)
+        holes = _FRAGMENTATION * max(retained, min(cost.memory_bytes, HEAP_BLOCK))
+        workspace = max(cost.memory_bytes, retained) + round(min(holes, HEAP_BLOCK))
         peak = max(peak, kept + workspace)
+        if name != "decode":  # a decoder's cost already tells what lingers from what is released
+            retained = max(retained, cost.memory_bytes)
         factor = profile.decode_factor if name == "decode" else None
         stages.append(StagePlan(name, int(peak), cost.seconds * (factor or profile.speed_factor)))
     return tuple(stages)

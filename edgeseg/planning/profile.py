@@ -121,7 +121,7 @@ def _squeezed(name: str) -> str:
 def _read(path: Path) -> Profile:
     try:
         fields = tomllib.loads(path.read_text(encoding="utf-8-sig"))
-        version = fields.pop("format", FORMAT)
+        version = _COUNT(fields.pop("format", FORMAT), "format")
         if version != FORMAT:
             raise OptionError(
                 f"its format is {version!r}, but this edgeseg reads format {FORMAT}: upgrade it."

@@ -9,9 +9,13 @@ from edgeseg.source.header import Decoding
 
 _STATE_BYTES = 1 << 19  # read buffers and tables
 _ROW_BUFFERS = 64  # bytes for each column: a few rows in the file's own layout
-# Decoders that work on whole frames: bytes a pixel beside Pillow's image, and fixed bytes.
+HEAP_BLOCK = 32 << 20  # glibc gives larger blocks straight back, and may hold on to the others
 _ROW_BY_ROW = {"BMP", "DIB", "GIF", "PCX", "PNG", "PPM", "TGA"}
-_WHOLE_FRAMES = {"WEBP": (18, 1 << 20), "AVIF": (20, 16 << 20), "HEIF": (20, 16 << 20)}
+_STREAMED_TIFF = {"packbits", "tiff_lzw", "tiff_deflate", "tiff_adobe_deflate"}
+_YCBCR = 6
+# Decoders that work on whole frames: bytes a pixel beside Pillow's image, and fixed bytes. They
+# live as long as the image. AVIF and HEIF are priced at 12 bits without chroma subsampling.
+_WHOLE_FRAMES = {"WEBP": (14, 1 << 20), "AVIF": (18, 16 << 20), "HEIF": (18, 16 << 20)}
 _UNKNOWN = (40, 16 << 20)
 # Seconds for each pixel and for each byte of the file.
 _SECONDS = {"JPEG": (1.25e-9, 6.3e-9), "PNG": (9e-9, 5e-9), "TIFF": (2e-9, 3e-9)}
@@ -20,19 +24,23 @@ _PROGRESSIVE_SECONDS = (4.5e-9, 20e-9)
 
 
 def decodings(image: ImageFile.ImageFile, file_bytes: int) -> tuple[Decoding, ...]:
-    """The ways to load an image that has only been opened, the full size first."""
+    """The ways to load an image that has only been opened, the full size first.
+
+    A large buffer that the allocator may not give back counts as kept.
+    """
     if isinstance(image, JpegImagePlugin.JpegImageFile):
         return _jpeg_decodings(image, file_bytes)
     pixels = image.width * image.height
     kept = _stored_bytes(image.mode, image.size) * (9 if has_low_bytes(image) else 4) // 4
     scratch = _STATE_BYTES + _ROW_BUFFERS * image.width
     if isinstance(image, TiffImagePlugin.TiffImageFile):
-        scratch += _tiff_bytes(image, file_bytes)
+        kept += _tiff_bytes(image)
+        scratch += file_bytes * image.use_load_libtiff  # libtiff maps the file
     elif image.format not in _ROW_BY_ROW or _is_decoded_in_python(image):
         per_pixel, fixed = _WHOLE_FRAMES.get(image.format or "", _UNKNOWN)
-        scratch += per_pixel * pixels + fixed + 2 * file_bytes
+        kept += per_pixel * pixels + fixed + 2 * file_bytes
     elif getattr(image, "is_animated", False):
-        scratch += 2 * kept  # frames to restore when the next one is drawn
+        kept *= 3  # frames to restore when the next one is drawn
     per_pixel_seconds, per_byte_seconds = _SECONDS.get(image.format or "", _OTHER_SECONDS)
     seconds = per_pixel_seconds * pixels + per_byte_seconds * file_bytes
     return (Decoding(1, Cost(scratch, seconds, kept)),)
@@ -60,22 +68,23 @@ def _is_decoded_in_python(image: ImageFile.ImageFile) -> bool:
 
 
 def _jpeg_decodings(image: JpegImagePlugin.JpegImageFile, file_bytes: int) -> tuple[Decoding, ...]:
-    scratch = _STATE_BYTES + 2 * _ROW_BUFFERS * image.width
+    scratch, lingering = _STATE_BYTES + 2 * _ROW_BUFFERS * image.width, 0
     per_pixel_seconds, per_byte_seconds = _SECONDS["JPEG"]
     if _has_several_scans(image):
         # The decoder holds every coefficient, 2 bytes each, whatever size it puts out.
         samples = [across * down for _, across, down, _ in image.layer]
         padded = (image.width + 32) * (image.height + 32)
-        scratch += 2 * padded * sum(samples) // max(samples)
+        channels = [2 * padded * count // max(samples) for count in samples]
+        lingering = sum(size for size in channels if size < 1.1 * HEAP_BLOCK)
+        scratch += sum(channels) - lingering
         per_pixel_seconds, per_byte_seconds = _PROGRESSIVE_SECONDS
     options = []
     for shrink in (1, 2, 4, 8):
         if shrink <= min(image.size):
             size = math.ceil(image.width / shrink), math.ceil(image.height / shrink)
             seconds = per_pixel_seconds * image.width * size[1] + per_byte_seconds * file_bytes
-            options.append(
-                Decoding(shrink, Cost(scratch, seconds, _stored_bytes(image.mode, size)))
-            )
+            kept = _stored_bytes(image.mode, size) + lingering
+            options.append(Decoding(shrink, Cost(scratch, seconds, kept)))
     return tuple(options)
 
 
@@ -89,16 +98,20 @@ def _has_several_scans(image: JpegImagePlugin.JpegImageFile) -> bool:
     return image.layers > 1 and image.fp.read(3) == b"\x00\x08\x01"  # 8 bytes long, one channel
 
 
-def _tiff_bytes(image: TiffImagePlugin.TiffImageFile, file_bytes: int) -> int:
+def _tiff_bytes(image: TiffImagePlugin.TiffImageFile) -> int:
+    """The buffers for one strip or tile, and the copy that Pillow makes to turn a TIFF."""
     tags = image.tag_v2
     width, height = tags[TiffImagePlugin.IMAGEWIDTH], tags[TiffImagePlugin.IMAGELENGTH]
     rows = min(tags.get(TiffImagePlugin.ROWSPERSTRIP, height), height)
     piece = tags.get(TiffImagePlugin.TILELENGTH, rows) * tags.get(TiffImagePlugin.TILEWIDTH, width)
     bits = max(tags.get(TiffImagePlugin.BITSPERSAMPLE, (1,)))
-    piece_bytes = piece * max(4, tags.get(TiffImagePlugin.SAMPLESPERPIXEL, 1) * bits // 8)
-    if image.use_load_libtiff:
-        scratch = file_bytes + 2 * piece_bytes  # libtiff maps the file
-    else:
-        scratch = 3 * piece_bytes if len(image.tile) > 1 else 0
-    turned = tags.get(0x0112, 1) != 1  # Pillow turns a TIFF by copying it
-    return scratch + turned * _stored_bytes(image.mode, image.size)
+    per_pixel = math.ceil(tags.get(TiffImagePlugin.SAMPLESPERPIXEL, 1) * bits / 8)
+    if not image.use_load_libtiff:
+        per_pixel *= 3 * (len(image.tile) > 1)
+    elif (
+        image.info.get("compression") not in _STREAMED_TIFF
+        or tags.get(TiffImagePlugin.PHOTOMETRIC_INTERPRETATION) == _YCBCR
+    ):
+        per_pixel = 2 * max(4, per_pixel)
+    turned = tags.get(0x0112, 1) != 1
+    return piece * per_pixel + turned * _stored_bytes(image.mode, image.size)
