@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 from edgeseg import pipeline
 from edgeseg.coarse.registry import MethodLike
 from edgeseg.errors import ImageError
-from edgeseg.native.arrays import Array, label_dtype
+from edgeseg.native.arrays import Array
 from edgeseg.native.threads import MAX_THREADS
 from edgeseg.output.segmentation import Segmentation
 from edgeseg.planning import machine
@@ -17,9 +17,8 @@ from edgeseg.planning.plan import Plan
 from edgeseg.planning.planner import make_plan
 from edgeseg.planning.profile import ProfileLike
 from edgeseg.refinement.refiner import Mode, Refiner
+from edgeseg.refinement.values import refine_values
 from edgeseg.source import ImageLike, source_of
-from edgeseg.source.pixels import strips
-from edgeseg.structures.components import numbered_values
 
 
 def run(
@@ -103,16 +102,7 @@ def refine(
             f"the coarse labels have shape {coarse.shape}, but they must be (h, w) and no larger "
             f"than the upright image, {(height, width)}."
         )
-    numbers, values = numbered_values(coarse, "the coarse label map")
-    picture = source.open()._replace(mask=None)
-    labels = np.empty(picture.pixels.shape, label_dtype(len(values)))
-    refiner.fill(picture, numbers + 1, labels)
-    table = np.concatenate([values[:1], values])
-    same_size = table.itemsize == labels.itemsize
-    refined = labels.view(table.dtype) if same_size else np.empty(labels.shape, table.dtype)
-    for rows in strips(picture.pixels.shape):
-        refined[rows] = table.take(labels[rows])
-    return refined
+    return refine_values(refiner, source.open()._replace(mask=None), coarse)
 
 
 def _stand_in(shape: tuple | list, channels: str) -> Array:

@@ -16,6 +16,7 @@ from edgeseg.native.threads import share
 from edgeseg.refinement import band, band_graph
 from edgeseg.refinement.nearest import enlarge, split_rows
 from edgeseg.source.header import Header, Picture
+from edgeseg.source.pixels import WIDEST_SPREAD
 
 _FEWEST_CELLS, _MOST_CELLS = 3072, 32768
 _BYTES_A_CELL = 24 + 34 * band_graph.MOST_NODES_A_CELL
@@ -138,7 +139,12 @@ def _refine_window(
             band_graph.follow_coarse(
                 coarse, *picture.pixels.shape, size, work.ys, work.xs, children
             )
-        points = work.ys[:nodes], work.xs[:nodes], size // 2, work.colours[:nodes]
+        points = (
+            work.ys[:nodes],
+            work.xs[:nodes],
+            min(size // 2, WIDEST_SPREAD),
+            work.colours[:nodes],
+        )
         picture.pixels.sample(*points)
         if picture.mask:
             picture.mask.hide(*points)

@@ -8,8 +8,6 @@ from edgeseg.native import helper, kernel
 from edgeseg.native.arrays import I32, Array, LabelMap, LabelRow
 from edgeseg.native.casts import unsigned
 
-_BLOCK = 32  # pixels that are compared at once
-
 
 class Runs(NamedTuple):
     """The stretches of one label, 0 left out, in raster order. All are int32."""
@@ -34,16 +32,23 @@ def find_runs(labels: Array, count: int | None = None) -> Runs:
 
 
 @helper
-def run_stop(row: LabelRow, start: int) -> int:
-    """Where the run that includes `start` ends."""
-    label, stop = row[start], start + 1
-    while stop + _BLOCK <= row.size:
+def _past_blocks(row: LabelRow, label: int, stop: int, size: int) -> int:
+    """Skip whole blocks of one label, each compared at once."""
+    while stop + size <= row.size:
         block, differs = row[stop:], False
-        for x in range(_BLOCK):
+        for x in range(size):
             differs |= block[x] != label
         if differs:
             break
-        stop += _BLOCK
+        stop += size
+    return stop
+
+
+@helper
+def run_stop(row: LabelRow, start: int) -> int:
+    """Where the run that includes `start` ends."""
+    label = row[start]
+    stop = _past_blocks(row, label, _past_blocks(row, label, start + 1, 128), 16)
     while stop < row.size and row[unsigned(stop)] == label:
         stop += 1
     return stop

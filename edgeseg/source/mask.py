@@ -94,5 +94,5 @@ def _hide(bits: U8x2, width: int, ys: I32, xs: I32, spread: int, colours: U8x2) 
         if spread:
             bottom, right = min(top + spread, bits.shape[0] - 1), min(left + spread, width - 1)
             visible &= is_inside(bits, bottom, right)
-        for channel in range(3):
-            colours[point, channel] *= visible
+        if not visible:
+            colours[point, 0] = colours[point, 1] = colours[point, 2] = 0

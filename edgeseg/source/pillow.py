@@ -10,7 +10,13 @@ from edgeseg.native.arrays import Array
 from edgeseg.source.header import Picture
 from edgeseg.source.levels import Levels
 from edgeseg.source.mask import Mask
-from edgeseg.source.pixels import STRIP_PIXELS, Pixels, as_three_channels, strip_pixels
+from edgeseg.source.pixels import (
+    STRIP_PIXELS,
+    WIDEST_SPREAD,
+    Pixels,
+    as_three_channels,
+    strip_pixels,
+)
 
 # EXIF orientation: whether to swap the axes, then whether to flip the rows and the columns.
 _TURNS = {
@@ -55,8 +61,9 @@ def shared_buffer(mode: str, size: tuple[int, int]) -> tuple[Array, "Image.core.
 def reading_bytes(image: Image.Image, shape: Shape) -> int:
     """What one thread needs to read strips of this image."""
     plain = image.mode in BYTE_MODES and "transparency" not in image.info
-    # A strip that is sampled reaches a few rows further, by at most a 100th of the picture.
-    pixels = strip_pixels(shape, 4 * STRIP_PIXELS) + shape[0] * shape[1] // 100
+    pixels = (
+        strip_pixels(shape, _StripPixels.strip_pixels) + min(WIDEST_SPREAD, shape[0]) * shape[1]
+    )
     return pixels * (4 if plain else 16) + (1 << 19)
 
 
@@ -87,6 +94,8 @@ def loaded_picture(
 
 
 class _StripPixels(Pixels):
+    strip_pixels = 4 * STRIP_PIXELS
+
     def __init__(self, shape: Shape, read: Callable[[slice], Array]) -> None:
         self.shape, self._read = shape, read
 

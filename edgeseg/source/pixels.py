@@ -11,6 +11,7 @@ from edgeseg.source.strided import ByteImage
 
 STRIP_PIXELS = 1 << 16  # small enough to convert inside the CPU's cache
 POINTS_AT_ONCE = 1 << 13
+WIDEST_SPREAD = 16  # the cascade samples no wider, which bounds the rows read past a strip
 
 
 def strips(shape: Shape, pixels: int = STRIP_PIXELS) -> Iterator[slice]:
@@ -29,6 +30,7 @@ class Pixels(ABC):
     """A picture, converted piece by piece as it is read, so that no full-size copy is made."""
 
     shape: Shape
+    strip_pixels = STRIP_PIXELS  # how many are converted at once
 
     @abstractmethod
     def read(self, rows: slice) -> Array:
@@ -36,7 +38,7 @@ class Pixels(ABC):
 
     def blocks(self) -> Iterator[tuple[slice, Array]]:
         """The whole picture, in blocks of rows as large as reading them allows."""
-        return ((rows, self.read(rows)) for rows in strips(self.shape))
+        return ((rows, self.read(rows)) for rows in self._strips(0, self.shape[0]))
 
     def sample(self, ys: Array, xs: Array, spread: int, colours: Array) -> None:
         """Fill the first three of the four columns of `colours` for the int32 points (ys, xs).
@@ -44,13 +46,13 @@ class Pixels(ABC):
         A point's colour is the mean, rounded down, of its pixel and the one `spread` further down
         and right, or as far as the picture goes. Points come roughly top to bottom.
         """
-        for rows in strips(self.shape, 4 * STRIP_PIXELS):
-            if rows.stop > ys.min() and rows.start <= ys.max():
-                chosen = np.flatnonzero((ys >= rows.start) & (ys < rows.stop))
-                found = np.empty((chosen.size, colours.shape[1]), np.uint8)
-                block = self.read(slice(rows.start, min(rows.stop + spread, self.shape[0])))
-                ByteImage(block).sample(ys[chosen] - rows.start, xs[chosen], spread, found)
-                colours[chosen] = found
+        for rows in self._strips(int(ys.min()), int(ys.max()) + 1):
+            block = self.read(slice(rows.start, min(rows.stop + spread, self.shape[0])))
+            ByteImage(block).sample(ys, xs, spread, colours, rows)
+
+    def _strips(self, top: int, bottom: int) -> Iterator[slice]:
+        for rows in strips((bottom - top, self.shape[1]), self.strip_pixels):
+            yield slice(top + rows.start, top + rows.stop)
 
 
 class RandomAccessPixels(Pixels):
@@ -87,7 +89,7 @@ class BytePixels(Pixels):
         yield slice(0, self.shape[0]), self._view
 
     def sample(self, ys: Array, xs: Array, spread: int, colours: Array) -> None:
-        self._bytes.sample(ys, xs, spread, colours)
+        self._bytes.sample(ys, xs, spread, colours, slice(0, self.shape[0]))
 
 
 class EnlargedPixels(Pixels):
@@ -118,4 +120,4 @@ def nearest_indices(small: int, full: int, cell: int = 1) -> Array:
 
 def as_three_channels(block: Array) -> Array:
     """Grey (..., 1) as (..., 3) without a copy; colour as it is."""
-    return np.broadcast_to(block, (*block.shape[:-1], 3))
+    return block if block.shape[-1] == 3 else np.broadcast_to(block, (*block.shape[:-1], 3))

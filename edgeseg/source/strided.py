@@ -28,9 +28,9 @@ class ByteImage:
     def __init__(self, view: Array) -> None:
         self._layout = (*byte_layout(view), int(view.shape[0]), int(view.shape[1]))
 
-    def sample(self, ys: Array, xs: Array, spread: int, colours: Array) -> None:
-        """See `Pixels.sample`."""
-        _sample(*self._layout, ys, xs, spread, colours)
+    def sample(self, ys: Array, xs: Array, spread: int, colours: Array, rows: slice) -> None:
+        """`Pixels.sample` for the points in `rows` of a picture, where this view starts."""
+        _sample(*self._layout, rows.start, rows.stop, ys, xs, spread, colours)
 
 
 @kernel
@@ -42,6 +42,8 @@ def _sample(
     channel_stride: int,
     height: int,
     width: int,
+    top: int,
+    bottom: int,
     ys: I32,
     xs: I32,
     spread: int,
@@ -49,10 +51,13 @@ def _sample(
 ) -> None:
     packed = colours.view(np.uint32)
     for point in range(ys.size):
-        at = origin + ys[point] * row_stride + xs[point] * pixel_stride
+        if not top <= ys[point] < bottom:
+            continue
+        y, x = ys[point] - top, xs[point]
+        at = origin + y * row_stride + x * pixel_stride
         colour = _pixel(span, at, channel_stride)
         if spread:
-            down, right = min(spread, height - 1 - ys[point]), min(spread, width - 1 - xs[point])
+            down, right = min(spread, height - 1 - y), min(spread, width - 1 - x)
             other = _pixel(span, at + down * row_stride + right * pixel_stride, channel_stride)
             colour = (colour & other) + ((colour ^ other) >> 1 & 0x7F7F7F)  # three means at once
         packed[point, 0] = colour
