@@ -20,6 +20,7 @@ COMMANDS = (
     "demo",
     "plan",
     "profiles",
+    "compile",
     "verify",
     "calibrate",
     "tune",

@@ -1,37 +1,52 @@
-"""Where compiled code is kept, and the fingerprint that tells when it is stale."""
+"""Where compiled code is kept, in files that are trusted only if they are whole and up to date."""
 
-import functools
-import hashlib
 import os
-from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import NamedTuple
 
-from edgeseg.native.kernel import HELPERS
+from edgeseg.native import fingerprint
+from edgeseg.native.kernel import Kernel
+from edgeseg.saving import replacing
+
+_SEAL_BYTES = 8
 
 
 def cache_folder() -> Path:
     """`EDGESEG_CACHE_DIR`, or edgeseg's folder in the user's cache. It may not be writable."""
     if chosen := os.environ.get("EDGESEG_CACHE_DIR"):
-        return Path(chosen)
-    return Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache").expanduser() / "edgeseg"
+        return Path(chosen).absolute()
+    users = Path(os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache"))  # noqa: PTH111
+    # A user may have no home at all. Nothing can be read or made below the null device.
+    return (users if users.is_absolute() else Path(os.devnull)) / "edgeseg"
 
 
-def fingerprint(function: Callable[..., Any]) -> str:
-    """Changes with the source of a kernel, of the helpers that it reaches, and their constants.
+class CacheFile(NamedTuple):
+    """A file that ends in a seal over its content and over what it was made from and for."""
 
-    numba's own check sees only the kernel's file.
-    """
-    digest = hashlib.sha256(_file_digest(function.__code__.co_filename))
-    for name in function.__code__.co_names:
-        value = function.__globals__.get(name)
-        if isinstance(value, int | float | tuple):
-            digest.update(repr(value).encode())
-        elif callable(value) and value in HELPERS:
-            digest.update(fingerprint(value).encode())
-    return digest.hexdigest()[:16]
+    path: Path
+    key: str
 
+    @classmethod
+    def of(cls, kernel: Kernel, variant: str, kind: str, compiler: str) -> "CacheFile":
+        """The place for one variant. `compiler` is text that changes when the compiler does."""
+        key = f"{fingerprint.of_machine()} {compiler} {fingerprint.of_kernel(kernel, variant)}"
+        name = f"{kernel.name}-{fingerprint.digest(key.encode()).hex()}"
+        return cls(cache_folder() / kind / name, key)
 
-@functools.cache
-def _file_digest(path: str) -> bytes:
-    return hashlib.sha256(Path(path).read_bytes()).digest()
+    def read(self) -> bytes | None:
+        """The content, or None if it is missing, damaged or meant for something else."""
+        try:
+            sealed = self.path.read_bytes()
+        except OSError:
+            return None
+        content = sealed[:-_SEAL_BYTES]
+        return content if sealed[-_SEAL_BYTES:] == self._seal(content) else None
+
+    def write(self, content: bytes) -> None:
+        """Other processes see the old file or the new one, never a part."""
+        self.path.parent.mkdir(parents=True, exist_ok=True)
+        with replacing(self.path) as file:
+            file.write(content + self._seal(content))
+
+    def _seal(self, content: bytes) -> bytes:
+        return fingerprint.digest(self.key.encode() + content)

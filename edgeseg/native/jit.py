@@ -1,22 +1,29 @@
 """Compiles kernels with numba. This is the module whose import is expensive."""
 
-import contextlib
 import functools
 import logging
+import pickle
 from collections.abc import Callable
 from typing import Any
 
 import numba
-from numba.core import event
+from numba.core import caching, compiler, registry, serialize
 from numba.extending import register_jitable
 
+from edgeseg.errors import EdgesegError
+from edgeseg.native import fingerprint
 from edgeseg.native.arrays import ArraySpec
-from edgeseg.native.cache import cache_folder, fingerprint
+from edgeseg.native.cache import CacheFile, cache_folder
 from edgeseg.native.kernel import HELPERS, ArgumentType, Kernel
 
 # Without numba's runtime there is no allocation and no reference counting in the loops.
 OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
-_SCALARS = {int: numba.int64, float: numba.float64, bool: numba.boolean, None: numba.void}
+_SCALARS: dict[type | None, Any] = {
+    int: numba.int64,
+    float: numba.float64,
+    bool: numba.boolean,
+    None: numba.void,
+}
 _registered: set[Callable[..., Any]] = set()
 
 
@@ -28,39 +35,66 @@ def numba_type(declared: ArgumentType | None) -> Any:
     return _SCALARS[declared]
 
 
-def compile_kernel(kernel: Kernel, variant: str) -> Callable[..., Any]:
-    """A dispatcher that accepts only the declared signature."""
+def numba_signature(kernel: Kernel, variant: str) -> Any:
+    """numba's name for a variant's signature."""
+    return numba_type(kernel.returns)(*map(numba_type, kernel.signature(variant)))
+
+
+def dispatcher_of(kernel: Kernel, **options: bool) -> Any:
+    """A numba dispatcher that has compiled nothing yet."""
+    if numba.config.DISABLE_JIT:
+        raise EdgesegError("NUMBA_DISABLE_JIT is set, but edgeseg must compile; unset it.")
     for function in set(HELPERS) - _registered:
         register_jitable(forceinline=True, **OPTIONS)(function)
         _registered.add(function)
-    dispatcher = numba.njit(nogil=True, fastmath=kernel.fastmath, **OPTIONS)(kernel.function)
-    _enable_cache(dispatcher, kernel)
-    with event.install_listener("numba:compile", _Announcer()):
-        dispatcher.compile(numba_type(kernel.returns)(*map(numba_type, kernel.signature(variant))))
+    return numba.njit(nogil=True, fastmath=kernel.fastmath, **OPTIONS, **options)(kernel.function)
+
+
+def compile_kernel(kernel: Kernel, variant: str) -> Callable[..., Any]:
+    """A dispatcher that accepts only the declared signature."""
+    dispatcher = dispatcher_of(kernel)
+    dispatcher._cache = _Cache(jit_file(kernel, variant))
+    dispatcher.compile(numba_signature(kernel, variant))
     dispatcher.disable_compile()
     return dispatcher
 
 
-def _enable_cache(dispatcher: Any, kernel: Kernel) -> None:
-    checked = "-checked" if numba.config.BOUNDSCHECK else ""
-    folder = cache_folder() / "jit" / (fingerprint(kernel.function) + checked)
-    # numba takes the folder from a global, which belongs to the program that imports us.
-    users_folder, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(folder)
-    try:
-        with contextlib.suppress(RuntimeError):  # nowhere is writable: compile in memory
-            dispatcher.enable_caching()
-    finally:
-        numba.config.CACHE_DIR = users_folder
+def jit_file(kernel: Kernel, variant: str) -> CacheFile:
+    """Where numba's code for that variant is, or will be."""
+    target = registry.cpu_target.target_context.codegen().magic_tuple()
+    made_by = numba.__version__, target, numba.config.BOUNDSCHECK, fingerprint.of_files(__file__)
+    return CacheFile.of(kernel, variant, "jit", repr(made_by))
 
 
-class _Announcer(event.Listener):
-    def on_start(self, _event: Any) -> None:
-        _announce()
+class _Cache(caching.NullCache):
+    """Keeps numba's results in our own files.
 
-    def on_end(self, _event: Any) -> None:
-        pass
+    With `cache=True`, numba misses edits to helpers in other files, refuses a read-only folder,
+    fails for good on a file that a power cut emptied, and can mix up two processes' variants.
+    """
+
+    def __init__(self, file: CacheFile) -> None:
+        self.file = file
+
+    def load_overload(self, _signature: Any, context: Any) -> Any:
+        if content := self.file.read():
+            return compiler.CompileResult._rebuild(context, *pickle.loads(content))
+        _log_once(logging.INFO, "compiling for this CPU, which happens once")
+        return None
+
+    def save_overload(self, _signature: Any, compiled: Any) -> None:
+        if compiled.library.has_dynamic_globals:  # addresses that only this process can use
+            return
+        try:
+            self.file.write(serialize.dumps(compiled._reduce()))
+        except OSError as error:
+            _log_once(
+                logging.WARNING,
+                f"compiled code cannot be kept in {cache_folder()} ({error.strerror}), so the next "
+                "process will compile again. Set EDGESEG_CACHE_DIR to a writable folder.",
+            )
 
 
 @functools.cache
-def _announce() -> None:
-    logging.getLogger("edgeseg").info("compiling for this CPU, which happens once")
+def _log_once(level: int, message: str) -> None:
+    logging.getLogger("edgeseg").log(level, message)

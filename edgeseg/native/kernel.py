@@ -42,7 +42,9 @@ class Kernel:
         position = self._variant_argument
         dtype = None if position is None else arguments[position].dtype
         if dtype not in self._loaded:
-            self._loaded[dtype] = self.load("" if dtype is None else dtype.name)
+            with _loading:
+                if dtype not in self._loaded:  # another thread may have just done it
+                    self._loaded[dtype] = self.load("" if dtype is None else dtype.name)
         return self._loaded[dtype](*arguments)
 
     def signature(self, variant: str) -> list[ArgumentType]:
@@ -57,11 +59,10 @@ class Kernel:
         ]
 
     def load(self, variant: str) -> Callable[..., Any]:
-        """Machine code for one variant, from numba's cache or freshly compiled."""
-        with _loading:
-            from edgeseg.native import jit
+        """Machine code for one variant: from `edgeseg compile`, or else from numba."""
+        from edgeseg.native import loader
 
-            return jit.compile_kernel(self, variant)
+        return loader.load(self, variant)
 
 
 KERNELS: list[Kernel] = []

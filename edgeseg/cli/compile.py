@@ -1,0 +1,45 @@
+"""Compile everything for this CPU, once, so that later runs start quickly and stay small.
+
+With a C compiler, no later run imports numba. Without one, this fills numba's cache. Run it again
+after an upgrade. The code goes to $EDGESEG_CACHE_DIR, or else ~/.cache/edgeseg.
+
+Example:
+  edgeseg compile
+"""
+
+import argparse
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--jobs",
+        "-j",
+        type=int,
+        metavar="N",
+        help="processes at once (default: as many as the cores and free memory allow)",
+    )
+
+
+def main(args: argparse.Namespace) -> int:
+    from tqdm import tqdm
+
+    from edgeseg.errors import OptionError
+    from edgeseg.native import build
+    from edgeseg.native.cache import cache_folder
+    from edgeseg.planning import machine
+
+    if args.jobs is not None and args.jobs < 1:
+        raise OptionError(f"--jobs is {args.jobs}, but it must be 1 or more.")
+    jobs = args.jobs or max(1, min(machine.cores(), machine.free_bytes() // build.WORKER_BYTES))
+    targets, obstacle = build.package_targets(), build.why_not_native()
+    with tqdm(desc="compiling", total=len(targets), unit="kernel", disable=None) as bar:
+        build.build(targets, native=not obstacle, jobs=jobs, done=bar.update)
+    if obstacle:
+        print(
+            f"Filled numba's cache in {cache_folder()} with {len(targets)} kernels, "
+            f"because {obstacle}.\nRuns will not compile, but they still import numba. To avoid "
+            "that, run this again with a C compiler (apt install gcc) and no bounds checks."
+        )
+    else:
+        print(f"{len(targets)} native kernels are in {cache_folder()}. Runs will not import numba.")
+    return 0

@@ -1,0 +1,161 @@
+"""Compiles every kernel ahead of time, a few to a process so that a small board has the memory."""
+
+import importlib
+import os
+import pkgutil
+import shlex
+import shutil
+import subprocess
+import sys
+import tempfile
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+import edgeseg
+from edgeseg.errors import EdgesegError
+from edgeseg.native import library
+from edgeseg.native.cache import cache_folder
+from edgeseg.native.kernel import KERNELS, Kernel
+from edgeseg.native.loader import checks_bounds
+from edgeseg.native.threads import share
+
+WORKER_BYTES = 300 * 2**20  # at least what one worker process takes
+_BATCH = 16  # numba's memory only grows, and starting it again costs as much as two kernels
+
+
+class Target(NamedTuple):
+    """One variant of one kernel."""
+
+    kernel: Kernel
+    variant: str
+
+    def __str__(self) -> str:
+        return f"{self.kernel.name}:{self.variant}"
+
+
+def package_targets() -> list[Target]:
+    """Every variant of every kernel in edgeseg."""
+    for module in pkgutil.walk_packages(edgeseg.__path__, "edgeseg."):
+        if not module.name.startswith(("edgeseg.native.", "edgeseg.cli.")):
+            importlib.import_module(module.name)
+    return [target for target in _known_targets() if target.kernel.name.startswith("edgeseg.")]
+
+
+def why_not_native() -> str | None:
+    """Why only numba's cache can be filled here, or None if libraries can be made."""
+    if checks_bounds():
+        return "NUMBA_BOUNDSCHECK is set"
+    if not shutil.which(_compiler()[0]):
+        return f"no C compiler was found ({_compiler()[0]})"
+    with tempfile.TemporaryDirectory(dir=_writable_folder()) as folder:
+        try:
+            _link(b"", Path(folder) / "empty.c")
+        except EdgesegError as error:
+            return str(error)
+    return None
+
+
+def build(
+    targets: list[Target], native: bool, jobs: int = 1, done: Callable[[], object] = lambda: None
+) -> None:
+    """Make whatever is missing: libraries if `native`, else numba's cache. `done` counts them."""
+    _writable_folder()
+    missing = []
+    for target in targets:
+        if native and library.library_file(*target).read():
+            done()
+        else:
+            missing.append(target)
+    batches = [missing[start : start + _BATCH] for start in range(0, len(missing), _BATCH)]
+    share(lambda _worker, batch: _run_worker(batch, native, done), batches, jobs)
+
+
+def _known_targets() -> Iterator[Target]:
+    return (Target(kernel, variant) for kernel in KERNELS for variant in kernel.variants)
+
+
+def _writable_folder() -> Path:
+    folder = cache_folder()
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=folder).close()
+    except OSError as error:
+        raise EdgesegError(
+            f"compiled code cannot be kept in {folder} ({error.strerror}). "
+            "Set EDGESEG_CACHE_DIR to a writable folder, for this command and for later runs."
+        ) from error
+    return folder
+
+
+def _run_worker(batch: list[Target], native: bool, done: Callable[[], object]) -> None:
+    """Run this module on the batch. It prints a line for each target that it finishes."""
+    command = [sys.executable, "-P", "-m", __name__, "native" if native else "jit"]
+    settings = {"PYTHONPATH": os.pathsep.join(sys.path), "NUMBA_DISABLE_INTEL_SVML": "1"}
+    with tempfile.TemporaryFile("w+", dir=cache_folder()) as errors:
+        with subprocess.Popen(
+            [*command, *map(str, batch)],
+            stdout=subprocess.PIPE,
+            stderr=errors,
+            env=os.environ | settings,
+        ) as worker:
+            for _ in worker.stdout or ():
+                done()
+        if worker.returncode:
+            errors.seek(0)
+            reason = errors.read().strip() or "the compiler was killed, perhaps for lack of memory"
+            raise EdgesegError(f"compiling failed; what is finished is kept. {reason}")
+
+
+def _compiler() -> list[str]:
+    return shlex.split(os.environ.get("CC", "")) or ["cc"]
+
+
+def _link(content: bytes, source: Path) -> bytes:
+    """A shared library. The C compiler only links: no headers are needed."""
+    source.write_bytes(content)
+    output = source.with_suffix(".so")
+    command = [*_compiler(), "-shared", "-s", "-o", str(output), str(source), "-lm"]
+    linked = subprocess.run(command, capture_output=True, text=True, check=False)
+    if linked.returncode:
+        raise EdgesegError(f"the C compiler ({command[0]}) cannot link: {linked.stderr.strip()}")
+    return output.read_bytes()
+
+
+def _make_library(target: Target) -> None:
+    from edgeseg.native import entry
+
+    file = library.library_file(*target)
+    with tempfile.TemporaryDirectory(dir=cache_folder()) as folder:
+        file.write(_link(entry.object_code(*target), Path(folder) / "kernel.o"))
+    try:
+        library.load(*target)
+    except OSError as error:
+        file.path.unlink(missing_ok=True)
+        raise EdgesegError(
+            f"the library cannot be loaded ({error}). If its disk is mounted noexec, "
+            "set EDGESEG_CACHE_DIR to a folder on another."
+        ) from error
+
+
+def _fill_jit_cache(target: Target) -> None:
+    from edgeseg.native import jit
+
+    jit.compile_kernel(*target)
+    if not jit.jit_file(*target).read():
+        raise EdgesegError(f"{target.kernel.name} could not be kept in {cache_folder()}.")
+
+
+def _work(kind: str, *names: str) -> None:
+    for name in names:
+        importlib.import_module(name.rpartition(".")[0])
+        target = next(target for target in _known_targets() if str(target) == name)
+        try:
+            (_make_library if kind == "native" else _fill_jit_cache)(target)
+        except (EdgesegError, OSError) as error:
+            sys.exit(str(error))
+        print(name, flush=True)
+
+
+if __name__ == "__main__":
+    _work(*sys.argv[1:])

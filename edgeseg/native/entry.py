@@ -1,0 +1,168 @@
+"""Turns a kernel into an object file that Python can call without numba.
+
+The kernel's optimised LLVM code is the JIT's own. In front of it goes a CPython function:
+
+    def entry(*arguments):  # bound to (retry, *expected objects); see library.py
+        if any argument is not exactly what was declared:
+            return retry(*arguments)  # which converts it or says what is wrong
+        release the GIL, run the kernel, take the GIL, and return the result
+"""
+
+import functools
+import itertools
+from collections.abc import Iterator
+from typing import Any
+
+import llvmlite.binding as llvm
+import numpy as np
+from llvmlite import ir
+from numba.core import cgutils
+
+from edgeseg.native import jit
+from edgeseg.native.arrays import ArraySpec
+from edgeseg.native.kernel import ArgumentType, Kernel
+from edgeseg.native.library import BIND, expected_objects
+
+_INT, _WORD, _DOUBLE = ir.IntType(32), ir.IntType(64), ir.DoubleType()
+_POINTER = cgutils.voidptr_t
+_METH_FASTCALL = 0x80
+_C_CONTIGUOUS, _ALIGNED, _WRITEABLE = 0x1, 0x100, 0x400
+# Byte offsets in a PyObject, and in numpy's PyArrayObject, whose layout is part of its ABI.
+_TYPE = object.__basicsize__ - 8
+_DATA, _NDIM, _SHAPE, _STRIDES, _BASE, _DTYPE, _FLAGS = (_TYPE + 8 * n for n in range(1, 8))
+_FROM_PYTHON = {
+    int: ("PyLong_AsLongLong", _WORD),
+    float: ("PyFloat_AsDouble", _DOUBLE),
+    bool: ("PyObject_IsTrue", _INT),
+}
+
+
+def object_code(kernel: Kernel, variant: str) -> bytes:
+    """Position-independent code for the CPU that the JIT would compile for."""
+    dispatcher = jit.dispatcher_of(kernel, no_cpython_wrapper=True)
+    dispatcher.compile(jit.numba_signature(kernel, variant))
+    (compiled,) = dispatcher.overloads.values()
+    if compiled.library.has_dynamic_globals:
+        raise TypeError(f"{kernel.name} uses a global by its address; pass it as an argument")
+    module = llvm.parse_assembly(compiled.library.get_llvm_str())
+    module.link_in(llvm.parse_assembly(str(_Entry(compiled, kernel, variant).module)))
+    for symbol in (*module.functions, *module.global_variables):
+        if not symbol.is_declaration and symbol.name != BIND:
+            symbol.linkage = "internal"
+    module.verify()
+    triple, cpu, features = compiled.codegen.magic_tuple()
+    machine = llvm.Target.from_triple(triple).create_target_machine(
+        cpu=cpu, features=features, opt=3, reloc="pic", codemodel="small"
+    )
+    return machine.emit_object(module)
+
+
+class _Entry:
+    """Writes the LLVM module with the entry and the function that binds it."""
+
+    def __init__(self, compiled: Any, kernel: Kernel, variant: str) -> None:
+        self.compiled, self.context = compiled, compiled.target_context
+        self.module = self.context.create_module("entry")
+        entry = self._start("entry", _POINTER, _POINTER.as_pointer(), _WORD)
+        self.bound, self.arguments, self.count = entry.args
+        self.mismatch = entry.append_basic_block("mismatch")
+        self._finish(self._checked_arguments(kernel.signature(variant)), kernel)
+
+        self.code.position_at_end(self.mismatch)
+        retry = self._bound_item(0), self.arguments, self.count, _POINTER(None)
+        self.code.ret(self._call("PyObject_Vectorcall", _POINTER, *retry))
+
+        name = self.context.insert_const_string(self.module, kernel.name)
+        fields = [name, entry, _INT(_METH_FASTCALL), _POINTER(None)]
+        method = cgutils.global_constant(self.module, "method", ir.Constant.literal_struct(fields))
+        (bound,) = self._start(BIND, _POINTER).args
+        self.code.ret(self._call("PyCFunction_NewEx", _POINTER, method, bound, _POINTER(None)))
+
+    def _checked_arguments(self, signature: list[ArgumentType]) -> list[Any]:
+        self._require(self._equal(self.count, _WORD(len(signature))))
+        values, slots = [], itertools.count(1)
+        for position, declared in enumerate(signature):
+            given = self._item(self.arguments, position)
+            expected = [self._bound_item(next(slots)) for _ in expected_objects(declared)]
+            if isinstance(declared, ArraySpec):
+                values.append(self._array(given, declared, *expected))
+            else:
+                values.append(self._scalar(given, declared, expected))
+        return values
+
+    def _array(self, given: Any, declared: ArraySpec, array_type: Any, dtype: Any) -> Any:
+        flags = _INT(_C_CONTIGUOUS | _ALIGNED | (0 if declared.readonly else _WRITEABLE))
+        self._require(self._equal(self._field(given, _TYPE), array_type))
+        self._require(self._equal(self._field(given, _DTYPE), dtype))
+        self._require(self._equal(self._field(given, _NDIM, _INT), _INT(declared.ndim)))
+        self._require(self._equal(self.code.and_(self._field(given, _FLAGS, _INT), flags), flags))
+        array = self.context.make_array(jit.numba_type(declared))(self.context, self.code)
+        self.context.populate_array(
+            array,
+            data=self._field(given, _DATA, array.data.type),
+            shape=list(self._per_axis(given, _SHAPE, declared.ndim)),
+            strides=list(self._per_axis(given, _STRIDES, declared.ndim)),
+            itemsize=_WORD(np.dtype(declared.dtypes[0]).itemsize),
+            meminfo=None,
+        )
+        return array._getvalue()
+
+    def _scalar(self, given: Any, declared: type, types: list[Any]) -> Any:
+        matches = (self._equal(self._field(given, _TYPE), candidate) for candidate in types)
+        self._require(functools.reduce(self.code.or_, matches))
+        value = self._call(*_FROM_PYTHON[declared], given)
+        overflowed = cgutils.is_not_null(self.code, self._call("PyErr_Occurred", _POINTER))
+        with self.code.if_then(overflowed, likely=False):
+            self.code.ret(_POINTER(None))
+        return cgutils.is_not_null(self.code, value) if declared is bool else value
+
+    def _finish(self, values: list[Any], kernel: Kernel) -> None:
+        """Run the kernel without the GIL, and return its result as a Python object."""
+        function = self.context.declare_function(self.module, self.compiled.fndesc)
+        signature, python = self.compiled.signature, self.context.get_python_api(self.code)
+        thread = python.save_thread()
+        status, result = self.context.call_conv.call_function(
+            self.code, function, signature.return_type, signature.args, values
+        )
+        python.restore_thread(thread)
+        with self.code.if_then(status.is_error, likely=False):
+            error = self.code.load(ir.GlobalVariable(self.module, _POINTER, "PyExc_ValueError"))
+            python.err_set_string(error, f"{kernel.name} met an invalid value")
+            self.code.ret(_POINTER(None))
+        box: dict[type | None, Any] = {
+            int: python.long_from_longlong,
+            float: python.float_from_double,
+            bool: python.bool_from_bool,
+            None: lambda _nothing: python.make_none(),
+        }
+        self.code.ret(box[kernel.returns](result))
+
+    def _start(self, name: str, *parameters: Any) -> Any:
+        function = ir.Function(self.module, ir.FunctionType(_POINTER, parameters), name)
+        self.code = ir.IRBuilder(function.append_basic_block())
+        return function
+
+    def _require(self, condition: Any) -> None:
+        passed = self.code.append_basic_block()
+        self.code.cbranch(condition, passed, self.mismatch)
+        self.code.position_at_end(passed)
+
+    def _call(self, name: str, returns: Any, *values: Any) -> Any:
+        declared = ir.FunctionType(returns, [value.type for value in values])
+        return self.code.call(cgutils.get_or_insert_function(self.module, declared, name), values)
+
+    def _equal(self, first: Any, second: Any) -> Any:
+        return self.code.icmp_unsigned("==", first, second)
+
+    def _item(self, pointer: Any, index: int) -> Any:
+        return self.code.load(self.code.gep(pointer, [_WORD(index)]))
+
+    def _field(self, given: Any, offset: int, kind: Any = _POINTER) -> Any:
+        return self.code.load(cgutils.pointer_add(self.code, given, offset, kind.as_pointer()))
+
+    def _bound_item(self, index: int) -> Any:
+        return self._field(self.bound, tuple.__basicsize__ + 8 * index)
+
+    def _per_axis(self, given: Any, offset: int, ndim: int) -> Iterator[Any]:
+        values = self._field(given, offset, _WORD.as_pointer())
+        return (self._item(values, axis) for axis in range(ndim))
