@@ -5,10 +5,10 @@ import importlib
 import pkgutil
 import re
 from collections.abc import Callable
-from pathlib import Path
 
 from numpy.typing import ArrayLike
 
+from edgeseg import coarse
 from edgeseg.coarse.custom import Custom
 from edgeseg.coarse.method import Method
 from edgeseg.errors import OptionError, unknown_name
@@ -22,7 +22,7 @@ _NOT_METHODS = {"custom", "method", "registry"}
 @functools.cache
 def method_names() -> tuple[str, ...]:
     """One for each file in this folder. Those that start with an underscore are shared parts."""
-    files = (module.name for module in pkgutil.iter_modules([str(Path(__file__).parent)]))
+    files = (module.name for module in pkgutil.iter_modules(coarse.__path__))
     return tuple(f.replace("_", "-") for f in files if f[0] != "_" and f not in _NOT_METHODS)
 
 
