@@ -46,7 +46,7 @@ def save(result: Segmentation, path: Path, origin: str = "") -> None:
     if (room := memory_bytes(result.plan) + _FREED_BYTES) < _FULL_BYTES * pixels:
         side = max(1, int(side * math.sqrt(room / (_REDUCED_BYTES * pixels))))
         logging.getLogger("edgeseg").info(
-            "%r is only %d pixels long, to stay within the memory budget", str(path), side
+            "%r is only %d pixels long, to stay within the memory budget", path.name, side
         )
     picture, kind = result.overlay(max_side=side), _FORMATS[path.suffix.lower()]
     with replacing(path) as file:
