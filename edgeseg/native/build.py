@@ -1,6 +1,7 @@
 """Compiles every kernel ahead of time, a few to a process so that a small board has the memory."""
 
 import importlib
+import math
 import os
 import pkgutil
 import shlex
@@ -32,6 +33,10 @@ class Target(NamedTuple):
 
     def __str__(self) -> str:
         return f"{self.kernel.name}:{self.variant}"
+
+    def is_loaded(self) -> bool:
+        """Whether this process has run it."""
+        return any(getattr(dtype, "name", "") == self.variant for dtype in self.kernel._loaded)
 
 
 def package_targets() -> list[Target]:
@@ -67,7 +72,8 @@ def build(
             done()
         else:
             missing.append(target)
-    batches = [missing[start : start + _BATCH] for start in range(0, len(missing), _BATCH)]
+    count = min(len(missing), jobs * math.ceil(len(missing) / (jobs * _BATCH)))
+    batches = [missing[first::count] for first in range(count)]
     share(lambda _worker, batch: _run_worker(batch, native, done), batches, jobs)
 
 

@@ -1,0 +1,42 @@
+"""Uses every method and output, and saves the results to the .npz that its argument names."""
+
+import sys
+
+import numpy as np
+from pictures import scene
+from PIL import Image
+
+import edgeseg
+from edgeseg.coarse.registry import method_names
+
+
+def results():
+    image, truth = scene(300, 400)
+    mask = np.hypot(*np.ogrid[-150:150, -200:200]) < 140
+    for method in method_names():
+        yield method, edgeseg.run(image, method=method, scale=0.2)
+    for refine in ("cascade", "paper", "nearest"):
+        yield refine, edgeseg.run(image, refine=refine, scale=0.25, mask=mask, n_segments=40)
+    yield "yuv", edgeseg.run(image[..., 0].copy(), channels="YUV420", scale=0.5)
+    yield "pillow", edgeseg.run(Image.fromarray(image), scale=0.5)
+    wide = np.arange(270 * 280).reshape(270, 280)
+    yield "32-bit labels", edgeseg.refine(image, wide)
+    stream = edgeseg.Stream(scale=0.25)
+    for shift in range(2):
+        yield f"frame {shift}", np.array(stream.run(np.roll(image, 3 * shift, 1)))
+
+    result = edgeseg.run(image, scale=0.25)
+    yield from result.regions().items()
+    yield "cut", result.cut(n_segments=3)
+    yield "neighbours", result.neighbours()
+    yield "boundaries", result.boundaries()
+    yield "overlay", result.overlay()
+    yield "mean colour", result.mean_colour()
+    yield "stages", result.stages()
+    yield "coco", str(result.to_coco())
+    yield "covering", edgeseg.metrics.covering(result.labels, truth)
+    yield "boundary F", edgeseg.metrics.boundary_f(result.labels, truth)
+
+
+if __name__ == "__main__":
+    np.savez(sys.argv[1], **dict(results()), numba="numba" in sys.modules)

@@ -1,0 +1,102 @@
+"""What a fresh process imports, compiles and holds, before and after `edgeseg compile`."""
+
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+from pictures import scene
+from PIL import Image
+
+from edgeseg.native import build
+from edgeseg.native.cache import cache_folder
+
+MIB = 1 << 20
+COMMAND = """
+import atexit, sys
+from edgeseg.cli import main
+from edgeseg.memory.resident import process_peak
+atexit.register(lambda: print(process_peak(), "numba" in sys.modules or "llvmlite" in sys.modules))
+sys.exit(main(sys.argv[1:]))
+"""
+
+
+def python(cache, *arguments):
+    environment = os.environ | {"EDGESEG_CACHE_DIR": str(cache)}
+    environment.pop("NUMBA_BOUNDSCHECK", None)
+    done = subprocess.run(
+        [sys.executable, *arguments], env=environment, capture_output=True, text=True
+    )
+    assert done.returncode == 0, done.stderr
+    return done
+
+
+def command(cache, *arguments):
+    """The command's peak memory, whether it imported numba, and its log."""
+    done = python(cache, "-c", COMMAND, *arguments)
+    peak, imported = done.stdout.split()[-2:]
+    return int(peak), imported == "True", done.stderr
+
+
+@pytest.fixture(scope="module")
+def photo(tmp_path_factory):
+    path = tmp_path_factory.mktemp("photo") / "five-megapixels.jpg"
+    Image.fromarray(scene(486, 648)[0]).resize((2592, 1944)).save(path)
+    return path
+
+
+@pytest.fixture(scope="module")
+def compiled(tmp_path_factory):
+    """A cache with a full build, and the most memory that one of its workers took."""
+    if not shutil.which("cc"):
+        pytest.skip("needs a C compiler")
+    cache = tmp_path_factory.mktemp("compiled")
+    code = (
+        "import resource; from edgeseg.cli import main; assert main(['compile']) == 0;"
+        "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss << 10)"
+    )
+    return cache, int(python(cache, "-c", code).stdout.split()[-1])
+
+
+@pytest.mark.parametrize("arguments", [["--help"], ["profiles"], ["plan", "4032x3024"]])
+def test_importing_help_and_planning_need_no_numba(tmp_path, arguments):
+    assert not command(tmp_path, *arguments)[1]
+
+
+def test_the_first_run_compiles_once_and_only_what_it_uses(tmp_path, photo):
+    segment = "segment", photo, "--force", "-o", tmp_path / "labels.png"
+    peak, _, log = command(tmp_path, *segment)
+    assert peak <= 350 * MIB
+    assert log.count("compiling") == 1
+    names = [path.name for path in (tmp_path / "jit").iterdir()]
+    assert {name.split(".")[2] for name in names if ".coarse." in name} == {"felzenszwalb"}
+    assert len(names) < len(build.package_targets()) / 3
+    assert "compiling" not in command(tmp_path, *segment)[2]
+
+
+def test_the_build_has_every_kernel_and_fits_a_small_board(compiled):
+    cache, worker_peak = compiled
+    assert len(list((cache / "native").iterdir())) == len(build.package_targets())
+    assert worker_peak <= build.WORKER_BYTES
+
+
+def test_a_compiled_run_is_small(compiled, photo, tmp_path):
+    peak, imported, _ = command(compiled[0], "segment", photo, "-o", tmp_path / "labels.png")
+    assert not imported
+    assert peak <= 85 * MIB
+
+
+def test_libraries_and_the_jit_give_the_same_results(compiled, tmp_path):
+    script = Path(__file__).with_name("every_feature.py")
+    # What the other tests compiled, without any libraries that may be beside it.
+    (cache_folder() / "jit").mkdir(parents=True, exist_ok=True)
+    (tmp_path / "jit").symlink_to(cache_folder() / "jit")
+    python(compiled[0], script, tmp_path / "native.npz")
+    python(tmp_path, script, tmp_path / "jit.npz")
+    native, jit = (dict(np.load(tmp_path / f"{path}.npz")) for path in ("native", "jit"))
+    assert (native.pop("numba"), jit.pop("numba")) == (False, True)
+    for name, expected in jit.items():
+        np.testing.assert_array_equal(native[name], expected, err_msg=name)

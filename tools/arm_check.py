@@ -1,0 +1,127 @@
+"""Check edgeseg on the real aarch64 wheels under qemu. This proves results, never speed.
+
+    python -m tools.arm_check --short   # three methods through the JIT, against this machine
+    python -m tools.arm_check           # also `edgeseg compile`, the demo and the core tests
+
+Native libraries need Debian's gcc-aarch64-linux-gnu here; without it, numba's cache is checked.
+"""
+
+import argparse
+import os
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+import numpy as np
+
+import edgeseg
+from edgeseg.cli._scene import draw_scene
+from edgeseg.native import build
+from edgeseg.planning import machine
+from tools.arm_machine import emulated_python
+
+ROOT = Path(__file__).resolve().parents[1]
+METHODS = ("felzenszwalb", "mglp", "contour")
+CORE_TESTS = (
+    *("structures", "watershed", "arrays", "downsample", "felzenszwalb", "mglp", "contour"),
+    *("merge", "refinement", "guarantees", "native"),
+)
+
+
+def segment_all(output: str, *images: str) -> None:
+    """Save each method's labels for each image, which is a photo or a .npy file."""
+    labels = {}
+    for image in map(Path, images):
+        source = np.load(image) if image.suffix == ".npy" else image
+        for method in METHODS:
+            labels[f"{image.stem} {method}"] = edgeseg.run(source, "glass", method=method).labels
+    np.savez(output, **labels)
+
+
+def fill_jit_cache(*names: str) -> None:
+    """Compile these on every core, which a first run would do on one."""
+    targets = [target for target in build.package_targets() if str(target) in names]
+    build.build(targets, native=False, jobs=machine.cores())
+
+
+def same_labels(here: Path, there: Path) -> bool:
+    """Print the comparison, a line for each image and method."""
+    same = True
+    with np.load(here) as ours, np.load(there) as theirs:
+        for name in ours:
+            if np.array_equal(ours[name], theirs[name]):
+                print(f"  {name}: identical, {ours[name].max()} segments")
+            else:
+                same, covering = False, edgeseg.metrics.covering(theirs[name], ours[name])
+                print(f"  {name}: DIFFERENT, with a Covering of {covering:.5f}")
+    return same
+
+
+class Board:
+    """Runs commands on the emulated machine."""
+
+    def __init__(self, python: Path, cache: Path, cpu: str) -> None:
+        self.python = python
+        self.environment = os.environ | {
+            "EDGESEG_CACHE_DIR": str(cache),
+            "NUMBA_CPU_NAME": cpu,  # LLVM would read the host's /proc/cpuinfo
+            "CC": "aarch64-linux-gnu-gcc",
+            "OPENBLAS_NUM_THREADS": "1",
+        }
+
+    def run(self, *arguments: str | Path) -> bool:
+        """Whether Python succeeds with these arguments."""
+        command = [self.python, *arguments]
+        return subprocess.run(command, env=self.environment, cwd=ROOT, check=False).returncode == 0
+
+    def call(self, function: str, *arguments: str | Path) -> bool:
+        """Whether that function of this module succeeds."""
+        code = f"import sys, tools.arm_check as tool; tool.{function}(*sys.argv[1:])"
+        return self.run("-c", code, *arguments)
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    add = parser.add_argument
+    add("--short", action="store_true", help="only compare the labels of the drawn scene")
+    add("--cpu", default="cortex-a53", help="a name that qemu and LLVM know (default: %(default)s)")
+    add("--folder", type=Path, default=ROOT / "build" / "arm", help="for downloads and caches")
+    add("--data", type=Path, default=ROOT.parent / "shared" / "data", help="for its photos")
+    args = parser.parse_args()
+    sys.stdout.reconfigure(line_buffering=True)
+    folder = args.folder.resolve()
+    python = emulated_python(folder, args.cpu, with_test_peers=not args.short)
+    jit, compiled = (Board(python, folder / cache, args.cpu) for cache in ("jit", "compiled"))
+    with tempfile.TemporaryDirectory() as name:
+        scene, here, there, demo = (Path(name, f) for f in ("scene.npy", "a.npz", "b.npz", "c.jpg"))
+        np.save(scene, draw_scene())
+        photos = [] if args.short else sorted(args.data.resolve().glob("photos/0*.jpg"))
+        segment_all(here, scene, *photos)
+        used = [str(target) for target in build.package_targets() if target.is_loaded()]
+
+        def compare(board: Board) -> bool:
+            return board.call("segment_all", there, scene, *photos) and same_labels(here, there)
+
+        tests = [f"tests/test_{topic}.py" for topic in CORE_TESTS]
+        steps = {"labels, JIT": lambda: jit.call("fill_jit_cache", *used) and compare(jit)}
+        if not args.short:
+            steps |= {
+                "edgeseg compile": lambda: compiled.run("-m", "edgeseg", "compile"),
+                "labels, compiled": lambda: compare(compiled),
+                "demo": lambda: compiled.run("-m", "edgeseg", "demo", "-o", demo),
+                "core tests": lambda: compiled.run("-m", "pytest", "-q", *tests),
+            }
+        failed = []
+        for title, step in steps.items():
+            print(f"{args.cpu}: {title}")
+            if not step():
+                failed.append(title)
+    print(f"FAILED: {'; '.join(failed)}" if failed else "ARM check passed")
+    return bool(failed)
+
+
+if __name__ == "__main__":
+    sys.exit(main())
