@@ -9,6 +9,10 @@ Example:
 
 import argparse
 
+import edgeseg
+from edgeseg.errors import OptionError
+from edgeseg.planning import machine
+
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
@@ -21,12 +25,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def main(args: argparse.Namespace) -> int:
+    import compileall
+
     from tqdm import tqdm
 
-    from edgeseg.errors import OptionError
     from edgeseg.native import build
     from edgeseg.native.cache import cache_folder
-    from edgeseg.planning import machine
 
     if args.jobs is not None and args.jobs < 1:
         raise OptionError(f"--jobs is {args.jobs}, but it must be 1 or more.")
@@ -34,6 +38,8 @@ def main(args: argparse.Namespace) -> int:
     targets, obstacle = build.package_targets(), build.why_not_native()
     with tqdm(desc="compiling", total=len(targets), unit="kernel", disable=None) as bar:
         build.build(targets, native=not obstacle, jobs=jobs, done=bar.update)
+    # Only pip makes bytecode as it installs, and a read-only system cannot make it later.
+    compileall.compile_dir(edgeseg.__path__[0], quiet=2)
     if obstacle:
         print(
             f"Filled numba's cache in {cache_folder()} with {len(targets)} kernels, "
