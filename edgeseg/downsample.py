@@ -45,7 +45,7 @@ def cost(header: Header, working: Shape, threads: int) -> Cost:
     memory = 24 * cells + threads * 4 * _WIDEST_PIXEL * max(header.shape) + 160 * sum(working)
     memory += max(header.reading_bytes, 6 * strip_pixels(header.shape))
     masked = header.mask_runs is not None
-    seconds = (0.11e-9 * pixels + 8e-9 * cells) * (1 + masked)
+    seconds = (0.2e-9 * pixels + 9e-9 * cells) * (1 + masked)
     return Cost(memory + masked * 48 * cells, seconds, cells * (3 + 4 * masked))
 
 

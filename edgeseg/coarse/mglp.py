@@ -107,7 +107,7 @@ class MGLP(Method):
         pixels, superpixels = math.prod(shape), self.max_regions(shape, merging=True)
         growing = _snic.memory_bytes(shape, superpixels)
         voting = 16 * pixels + 380 * superpixels
-        return Cost(max(growing, voting) + 32_768, 70e-9 * pixels + 0.5e-6 * superpixels + 2e-4)
+        return Cost(max(growing, voting) + 32_768, 55e-9 * pixels + 0.35e-6 * superpixels + 1e-4)
 
     def max_regions(self, shape: Shape, merging: bool) -> int:
         return math.prod(_snic.seed_grid(shape, self._working_side(shape, merging)))

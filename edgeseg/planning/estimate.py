@@ -13,7 +13,7 @@ from edgeseg.source.header import Decoding, Header
 
 _INTERPRETER_BYTES = 1792 << 10  # Python's own objects, the threads' stacks, a part-used huge page
 _FRAGMENTATION = 0.15  # a freed block doesn't always fit the next request
-_CALL_SECONDS = 0.25e-3
+_CALL_SECONDS = 0.45e-3
 _LAB_BYTES, _LAB_SECONDS = 12, 3e-9  # for each working pixel
 
 

@@ -14,7 +14,8 @@ from edgeseg.planning.plan import Plan, StagePlan
 from edgeseg.planning.units import format_bytes, format_seconds
 from edgeseg.source.header import Header
 
-_TIME_MARGIN = 1.3  # pictures vary, so a target counts as met only with this much to spare
+# A target counts as met only with time to spare, most of all for a picture's unknown boundaries.
+_TIME_MARGIN, _REFINE_MARGIN = 1.25, 1.7
 _LAST_RESORT_PIXELS = 1024
 _SIZE_STEP = 0.95  # working sizes are tried in steps of this ratio
 _PIXELS_A_SEGMENT = 4
@@ -150,7 +151,8 @@ class _Planner:
     def _meets_time(self, stages: tuple[StagePlan, ...]) -> bool:
         # A profile's target leaves decoding out, so that a file and its array get the same λ.
         counted = stages if self.options.max_time else stages[1:]
-        seconds = _TIME_MARGIN * sum(stage.seconds for stage in counted)
+        *others, refine = (stage.seconds for stage in counted)
+        seconds = _TIME_MARGIN * sum(others) + _REFINE_MARGIN * refine
         return self.max_time is None or seconds <= self.max_time
 
     def _in_time(self, choice: Choice) -> Choice:

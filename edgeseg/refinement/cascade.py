@@ -53,7 +53,7 @@ def cost(header: Header, working: Shape, threads: int, lean: bool) -> Cost:
     workspace = _capacity(header.shape, lean) * _BYTES_A_CELL + 8 * width + header.reading_bytes
     # A photo's boundaries are some ten times as long as its side.
     band_seconds = sum(1 / step.cell * step.split for step in steps(header.shape, working))
-    seconds = 0.1e-9 * height * width + 0.8e-6 * (height * width) ** 0.5 * band_seconds
+    seconds = 0.35e-9 * height * width + 1.05e-6 * (height * width) ** 0.5 * band_seconds
     return Cost(threads * workspace + 32 * (height + width), seconds)
 
 

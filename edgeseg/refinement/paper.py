@@ -26,7 +26,7 @@ def cost(header: Header, working: Shape) -> Cost:
     """The cost of `paper`, labels apart. The band may cover the whole picture."""
     pixels = header.shape[0] * header.shape[1]
     memory = 30 * pixels + 24 * strip_pixels(header.shape) + header.reading_bytes
-    return Cost(memory + 12 * working[0] * working[1] + 32 * sum(header.shape), 14e-9 * pixels)
+    return Cost(memory + 12 * working[0] * working[1] + 32 * sum(header.shape), 22e-9 * pixels)
 
 
 def uncertain_cells(coarse: Array) -> Array:

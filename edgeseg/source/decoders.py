@@ -18,9 +18,10 @@ _YCBCR = 6
 _WHOLE_FRAMES = {"WEBP": (14, 1 << 20), "AVIF": (18, 16 << 20), "HEIF": (18, 16 << 20)}
 _UNKNOWN = (40, 16 << 20)
 # Seconds for each pixel and for each byte of the file.
-_SECONDS = {"JPEG": (1.25e-9, 6.3e-9), "PNG": (9e-9, 5e-9), "TIFF": (2e-9, 3e-9)}
-_OTHER_SECONDS = (10e-9, 10e-9)
-_PROGRESSIVE_SECONDS = (4.5e-9, 20e-9)
+_SECONDS = {"JPEG": (1.25e-9, 6.3e-9), "PNG": (9e-9, 7.5e-9), "TIFF": (1e-9, 2.1e-9)}
+_OTHER_SECONDS = (8.5e-9, 10e-9)
+_UNCOMPRESSED_SECONDS = (0.3e-9, 0.2e-9)
+_PROGRESSIVE_SECONDS = (2.5e-9, 23e-9)
 
 
 def decodings(image: ImageFile.ImageFile, file_bytes: int) -> tuple[Decoding, ...]:
@@ -42,6 +43,8 @@ def decodings(image: ImageFile.ImageFile, file_bytes: int) -> tuple[Decoding, ..
     elif getattr(image, "is_animated", False):
         kept *= 3  # frames to restore when the next one is drawn
     per_pixel_seconds, per_byte_seconds = _SECONDS.get(image.format or "", _OTHER_SECONDS)
+    if image.tile and image.tile[0].codec_name == "raw":
+        per_pixel_seconds, per_byte_seconds = _UNCOMPRESSED_SECONDS
     seconds = per_pixel_seconds * pixels + per_byte_seconds * file_bytes
     return (Decoding(1, Cost(scratch, seconds, kept)),)
 
