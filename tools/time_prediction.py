@@ -17,7 +17,6 @@ import edgeseg
 from edgeseg.tuning.calibrate import calibrate
 
 METHODS = ("felzenszwalb", "contour", "mglp")
-TARGETS = (1.15, 1.25, 1.31, 2)  # times the prediction: the planner's margin binds below 1.3
 
 
 def seconds(image, board, **options):
@@ -30,15 +29,20 @@ def seconds(image, board, **options):
     return statistics.median(times)
 
 
+def tightest_promise(image, board, method):
+    """Within 2%, the smallest `max_time` that the plan says it can meet."""
+    target = edgeseg.plan(image, board, method=method).seconds / 2
+    while not edgeseg.plan(image, board, method=method, max_time=target).meets_time:
+        target *= 1.02
+    return target
+
+
 def check(image, board, method):
-    """Predicted over measured time, and whether each target that was promised was met."""
+    """Predicted over measured time, and whether the hardest target that is promised is met."""
     predicted = edgeseg.plan(image, board, method=method).seconds
     ratio = predicted / seconds(image, board, method=method)
-    kept = [
-        seconds(image, board, method=method, max_time=target) <= target
-        for target in (times * predicted for times in TARGETS)
-        if edgeseg.plan(image, board, method=method, max_time=target).meets_time
-    ]
+    target = tightest_promise(image, board, method)
+    kept = seconds(image, board, method=method, max_time=target) <= target
     return ratio, kept
 
 
@@ -59,11 +63,11 @@ def main():
         for method in METHODS:
             ratios, kept = zip(*(check(load(path), board, method) for path in photos), strict=True)
             error = statistics.median(abs(ratio - 1) for ratio in ratios)
-            met, promised = sum(map(sum, kept)), sum(map(len, kept))
+            met, promised = sum(kept), len(kept)
             missed |= error > 0.3 or met < 0.9 * promised
             print(
                 f"{kind:<6}{method:<13} median error {error:4.0%}, predicted {min(ratios):.2f} to "
-                f"{max(ratios):.2f} times measured; max_time met {met} of {promised}",
+                f"{max(ratios):.2f} times measured; tightest max_time met {met} of {promised}",
                 flush=True,
             )
     return missed

@@ -12,6 +12,7 @@ from edgeseg.planning.units import format_bytes, format_seconds
 from edgeseg.saving import replacing
 
 _PLOT_FORMATS = ("svg", "png", "pdf")
+_SAME_MEMORY = 1.1  # the labels dominate, so settings often differ by crumbs
 
 
 @dataclass(frozen=True)
@@ -29,9 +30,9 @@ class Trial:
     meets_time: bool  # whether segmenting meets the target, with the planner's margin
 
     def beats(self, other: "Trial") -> bool:
-        """Whether this is as good in time, memory and quality, and better in one of them."""
-        mine, theirs = ((t.seconds, t.memory_bytes, -t.quality) for t in (self, other))
-        return mine != theirs and all(a <= b for a, b in zip(mine, theirs, strict=True))
+        """Whether this is quicker and no worse in quality, for about the same memory or less."""
+        is_small = self.memory_bytes <= _SAME_MEMORY * other.memory_bytes
+        return is_small and self.seconds < other.seconds and self.quality >= other.quality
 
 
 @dataclass(frozen=True)
@@ -68,7 +69,7 @@ class Tuning:
         by_time.set(xlabel="segmenting the slowest image (ms)", ylabel="Covering")
         by_memory.set(xlabel="planned memory of the largest call (MB)")
         figure.legend(*by_time.get_legend_handles_labels(), loc="outside right center")
-        figure.suptitle(f"Quality against {self.reference}; points are marked with λ")
+        figure.suptitle(f"Quality against {self.reference}; the numbers are λ")
         with replacing(path) as file:
             figure.savefig(file, format=file_format)
 
@@ -78,7 +79,7 @@ class Tuning:
 
         for method in dict.fromkeys(trial.method for trial in self.trials):
             axes.plot(*points([t for t in self.trials if t.method == method]), ".-", label=method)
-        for trial, x, y in zip(self.trials, *points(self.trials), strict=True):
+        for trial, x, y in zip(self.best, *points(self.best), strict=True):
             axes.annotate(f"{trial.scale:.2g}", (x, y), (5, -9), textcoords="offset points", size=7)
         axes.plot(*points(self.best), "ko", fillstyle="none", label="best trade-offs")
         axes.plot(*points([self.pick]), "k*", markersize=13, label="the pick")

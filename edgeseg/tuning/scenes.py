@@ -3,7 +3,7 @@
 import numpy as np
 from PIL import Image, ImageDraw, ImageFilter
 
-_LEAVES = 1500
+_LEAVES = 22  # gives boundaries about as long as a median photo has
 _GRAIN_TILE = 256
 _GRAIN_LEVELS = 14
 
