@@ -83,6 +83,24 @@ def test_the_build_has_every_kernel_and_fits_a_small_board(compiled):
     assert worker_peak <= build.WORKER_BYTES
 
 
+def test_a_finished_build_needs_no_compiler(compiled, monkeypatch):
+    monkeypatch.setenv("CC", "no-cc")
+    assert "will not import numba" in python(compiled[0], "-m", "edgeseg", "compile").stdout
+
+
+def test_finding_the_kernels_needs_no_extra_and_misses_none(tmp_path):
+    code = """
+import importlib, pkgutil, sys, edgeseg
+from edgeseg.native import build
+found = len(build.package_targets())
+assert not {"pytest", "scipy", "memray", "matplotlib", "numba"} & set(sys.modules)
+for module in pkgutil.walk_packages(edgeseg.__path__, "edgeseg."):
+    importlib.import_module(module.name)
+assert len(build.package_targets()) == found
+"""
+    python(tmp_path, "-c", code)
+
+
 def test_a_compiled_run_is_small(compiled, photo, tmp_path):
     peak, imported, _ = command(compiled[0], "segment", photo, "-o", tmp_path / "labels.png")
     assert not imported

@@ -35,7 +35,8 @@ def main(args: argparse.Namespace) -> int:
     if args.jobs is not None and args.jobs < 1:
         raise OptionError(f"--jobs is {args.jobs}, but it must be 1 or more.")
     jobs = args.jobs or max(1, min(machine.cores(), machine.free_bytes() // build.WORKER_BYTES))
-    targets, obstacle = build.package_targets(), build.why_not_native()
+    targets = build.package_targets()
+    obstacle = build.why_not_native(targets)
     with tqdm(desc="compiling", total=len(targets), unit="kernel", disable=None) as bar:
         build.build(targets, native=not obstacle, jobs=jobs, done=bar.update)
     # Only pip makes bytecode as it installs, and a read-only system cannot make it later.

@@ -3,7 +3,7 @@
 import importlib
 import math
 import os
-import pkgutil
+import re
 import shlex
 import shutil
 import subprocess
@@ -13,7 +13,6 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-import edgeseg
 from edgeseg.errors import EdgesegError
 from edgeseg.native import library
 from edgeseg.native.cache import cache_folder
@@ -34,6 +33,10 @@ class Target(NamedTuple):
     def __str__(self) -> str:
         return f"{self.kernel.name}:{self.variant}"
 
+    def has_library(self) -> bool:
+        """Whether a sound library for this machine is in the cache."""
+        return library.library_file(*self).read() is not None
+
     def is_loaded(self) -> bool:
         """Whether this process has run it."""
         return any(getattr(dtype, "name", "") == self.variant for dtype in self.kernel._loaded)
@@ -41,16 +44,19 @@ class Target(NamedTuple):
 
 def package_targets() -> list[Target]:
     """Every variant of every kernel in edgeseg."""
-    for module in pkgutil.walk_packages(edgeseg.__path__, "edgeseg."):
-        if not module.name.startswith(("edgeseg.native.", "edgeseg.cli.")):
-            importlib.import_module(module.name)
+    for path in sorted(library.PACKAGE.rglob("*.py")):
+        if re.search(rb"^\s*@\w*kernel\b", path.read_bytes(), re.M):  # others may need an extra
+            module = path.relative_to(library.PACKAGE.parent).with_suffix("")
+            importlib.import_module(".".join(module.parts).removesuffix(".__init__"))
     return [target for target in _known_targets() if target.kernel.name.startswith("edgeseg.")]
 
 
-def why_not_native() -> str | None:
-    """Why only numba's cache can be filled here, or None if libraries can be made."""
+def why_not_native(targets: list[Target]) -> str | None:
+    """Why only numba's cache can be filled here, or None if libraries exist or can be made."""
     if checks_bounds():
         return "NUMBA_BOUNDSCHECK is set"
+    if all(target.has_library() for target in targets):
+        return None
     if not shutil.which(_compiler()[0]):
         return f"no C compiler was found ({_compiler()[0]})"
     with tempfile.TemporaryDirectory(dir=_writable_folder()) as folder:
@@ -65,10 +71,9 @@ def build(
     targets: list[Target], native: bool, jobs: int = 1, done: Callable[[], object] = lambda: None
 ) -> None:
     """Make whatever is missing: libraries if `native`, else numba's cache. `done` counts them."""
-    _writable_folder()
     missing = []
     for target in targets:
-        if native and library.library_file(*target).read():
+        if native and target.has_library():
             done()
         else:
             missing.append(target)
@@ -98,7 +103,7 @@ def _run_worker(batch: list[Target], native: bool, done: Callable[[], object]) -
     """Run this module on the batch. It prints a line for each target that it finishes."""
     command = [sys.executable, "-P", "-m", __name__, "native" if native else "jit"]
     settings = {"PYTHONPATH": os.pathsep.join(sys.path), "NUMBA_DISABLE_INTEL_SVML": "1"}
-    with tempfile.TemporaryFile("w+", dir=cache_folder()) as errors:
+    with tempfile.TemporaryFile("w+", dir=_writable_folder()) as errors:
         with subprocess.Popen(
             [*command, *map(str, batch)],
             stdout=subprocess.PIPE,

@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 
-import edgeseg
 from edgeseg.native import fingerprint
 from edgeseg.native.arguments import conformed
 from edgeseg.native.arrays import ArraySpec
@@ -15,7 +14,9 @@ from edgeseg.native.cache import CacheFile
 from edgeseg.native.kernel import ArgumentType, Kernel
 
 BIND = "edgeseg_bind"  # the one symbol that a library exports
-_GENERATORS = [Path(__file__).with_name(f"{name}.py") for name in ("jit", "entry", "library")]
+PACKAGE = Path(__file__).parents[1]
+# The first holds the version: an upgrade retires a whole build, so one kernel shows what all cost.
+_MADE_BY = ("__init__.py", "native/jit.py", "native/entry.py", "native/library.py")
 _SCALAR_TYPES = {
     int: (int, np.int64, np.int32, bool),
     float: (float, np.float64, np.float32, int),
@@ -25,8 +26,7 @@ _SCALAR_TYPES = {
 
 def library_file(kernel: Kernel, variant: str) -> CacheFile:
     """Where that variant's library for this machine is, or will be."""
-    # With the version, an upgrade retires a whole build, so one kernel tells what all will cost.
-    made_by = f"{edgeseg.__version__} {fingerprint.of_files(*_GENERATORS)}"
+    made_by = fingerprint.of_files(*(PACKAGE / name for name in _MADE_BY))
     return CacheFile.of(kernel, variant, "native", made_by)
 
 
