@@ -20,7 +20,7 @@ from edgeseg.coarse._boundary_network.weights import WEIGHTS, Convolutions, writ
 from edgeseg.native.arrays import Array
 from edgeseg.native.lanes import LANES
 
-STEPS = 40_000
+STEPS = 30_000
 BATCH = 8
 HELD_OUT = 4  # with --hold-out, one picture in this many
 # The head has four channels, for 2×2 pixels, for each target: on a line, major, near a line.

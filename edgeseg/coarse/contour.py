@@ -20,7 +20,7 @@ class Contour(Method):
 
     name = "contour"
     useful_pixels = 240 * 160
-    linkage = Linkage(cut=0.125, histogram=0.25, size=0.12, contact=0.08)
+    linkage = Linkage(cut=0.18, histogram=0.25, size=0.12, contact=0.08)
 
     def segment(self, image: WorkingImage, merging: bool) -> Regions:
         """The basins of the boundary map, with its probabilities as their boundary strength."""
