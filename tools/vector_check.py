@@ -62,16 +62,13 @@ def lanes_on(cpu: str) -> list[int]:
 
 def _lanes(loop: Loop, code: str) -> int:
     """The lanes of the narrowest of the loops that the instruction stands for."""
-    loops = {}
+    loops, neon = {}, 'triple = "aarch64' in code
     for block in code.split("\n\n"):
         label = re.match(r"(vector\.body)?[^.:]*", block.lstrip())[0]  # alike in unrolled copies
         match = re.search(loop.instruction, block)
         # NEON cannot multiply 64-bit lanes, so LLVM does those one by one.
-        if (
-            match
-            and not block.startswith("vec.epilog")
-            and not re.search(r"mul [\w ]*<\d+ x i64>", block)
-        ):
+        split = neon and re.search(r"mul [\w ]*<\d+ x i64>", block)
+        if match and not split and not block.startswith("vec.epilog"):
             loops[label] = int(match[1])
     lanes = sorted(loops.values(), reverse=True)
     return lanes[loop.copies - 1] if len(lanes) >= loop.copies else 0
