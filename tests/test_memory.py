@@ -88,6 +88,14 @@ def test_ten_times_the_usual_size_costs_no_more_for_each_pixel(huge_frame):
     assert edgeseg.run(huge_frame).labels.shape == (9000, 13_500)
 
 
+def test_plans_hold_in_a_heap_that_large_arrays_have_used(photo):
+    profile, kept = edgeseg.Profile(method="mglp", working_pixels=80_000), []
+    for size in (30, 9, 20, 5, 14):
+        kept.append(np.ones(size * MIB, np.uint8)[::50].copy())
+        with edgeseg.measure(edgeseg.plan(photo, profile, max_memory="64MB").memory_bytes):
+            edgeseg.run(photo, profile, max_memory="64MB")
+
+
 def test_a_thousand_calls_leave_rss_flat(tmp_path):
     array = memory_inputs.picture("photo", (90, 120))
     Image.fromarray(array).save(tmp_path / "small.jpg")

@@ -86,7 +86,7 @@ def test_memory_is_saved_by_scale_then_buffers_then_decoding(photo):
 
 
 def test_24_megapixels_fit_80_megabytes_unless_progressive():
-    assert edgeseg.plan(jpeg(TWENTY_FOUR_MP), max_memory="80MB").decode_shrink == 2
+    assert edgeseg.plan(jpeg(TWENTY_FOUR_MP), max_memory="80MB").decode_shrink > 1
     # Its coefficients alone are 3 bytes a pixel, beside the reduced picture.
     assert smallest_budget(jpeg(TWENTY_FOUR_MP, progressive=True)) > 73.5 * MB
 

@@ -1,5 +1,6 @@
 """Adds up the stages' own costs for one way of running the pipeline."""
 
+import math
 from typing import NamedTuple
 
 from edgeseg import downsample
@@ -11,7 +12,10 @@ from edgeseg.refinement.refiner import Refiner
 from edgeseg.source.decoders import HEAP_BLOCK
 from edgeseg.source.header import Decoding, Header
 
-_INTERPRETER_BYTES = 1792 << 10  # Python's own objects, the threads' stacks, a part-used huge page
+_INTERPRETER_BYTES = 1792 << 10  # Python's own objects, the threads' stacks, part-used pages
+# numpy asks for huge pages, so in a heap that has held large arrays, a block can cost up to 2 MiB
+# more than its size.
+_HUGE_PAGE_BYTES, _HUGE_PAGE_BYTES_A_PIXEL = 3 << 20, 0.5
 _FRAGMENTATION = 0.15  # a freed block doesn't always fit the next request
 _CALL_SECONDS = 0.45e-3
 _LAB_BYTES, _LAB_SECONDS = 12, 3e-9  # for each working pixel
@@ -55,7 +59,8 @@ def estimate(header: Header, options: Options, choice: Choice) -> tuple[StagePla
         "refine": refiner.cost(header, working, min(options.n_segments or regions, cells)),
     }
     profile = options.profile
-    stages, kept, peak, retained = [], _INTERPRETER_BYTES, 0, header.reading_bytes
+    rounding = min(_HUGE_PAGE_BYTES, int(_HUGE_PAGE_BYTES_A_PIXEL * math.prod(header.shape)))
+    stages, kept, peak, retained = [], _INTERPRETER_BYTES + rounding, 0, header.reading_bytes
     for name, cost in costs.items():
         kept += cost.kept_bytes
         holes = _FRAGMENTATION * max(retained, min(cost.memory_bytes, HEAP_BLOCK))
