@@ -219,14 +219,16 @@ def test_run_many_here_and_on_threads():
 def test_run_is_safe_from_threads_and_after_a_fork_among_them():
     images = [quadrants(1100 + seed, 2000, seed) for seed in range(3)]
     expected = [edgeseg.run(image, "pi-4").labels for image in images]
-    with (
-        ThreadPoolExecutor(4) as threads,
-        ProcessPoolExecutor(2, multiprocessing.get_context("fork")) as processes,
-    ):
+    with ThreadPoolExecutor(4) as threads:
         here = threads.map(edgeseg.run, images * 4, ["pi-4"] * 12)
-        there = processes.map(edgeseg.run, images, ["pi-4"] * 3, timeout=60)
-        for result, labels in zip([*there, *here], expected * 5, strict=True):
-            assert np.array_equal(result, labels)
+        with multiprocessing.get_context("fork").Pool(2) as pool:  # it ends a child that hangs
+            there = pool.starmap_async(edgeseg.run, [(image, "pi-4") for image in images]).get(60)
+    for result, labels in zip([*there, *here], expected * 5, strict=True):
+        assert np.array_equal(result, labels)
+
+
+def test_run_many_on_processes():
+    with ProcessPoolExecutor(2, multiprocessing.get_context("fork")) as processes:
         options = {"method": edgeseg.MGLP(side=12), "profile": edgeseg.Profile(max_memory="50MB")}
         check_items(edgeseg.run_many("photos", executor=processes, **options), **options)
 
