@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import psutil
 
-from edgeseg.native import kernel
+from edgeseg.native.kernel import kernel
 
 RUNTIME_BYTES = 256 << 20  # more than loading the kernels takes
 _GROUPS = Path("/sys/fs/cgroup")
