@@ -2,11 +2,12 @@
 
 import contextlib
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
-from edgeseg.coarse.method import WorkingImage
+from edgeseg.coarse.method import Regions, WorkingImage
 from edgeseg.downsample import downsample
+from edgeseg.merge.agglomerate import Bias
 from edgeseg.merge.hierarchy import Hierarchy
 from edgeseg.merge.tree import DEFAULT_THRESHOLD
 from edgeseg.native.arrays import Array
@@ -67,7 +68,11 @@ def segment(source: Source, options: Options, stopwatch: Stopwatch | None = None
 
 
 def coarse_stages(
-    picture: Picture, plan: Plan, options: Options, stopwatch: Stopwatch
+    picture: Picture,
+    plan: Plan,
+    options: Options,
+    stopwatch: Stopwatch,
+    bias_for: Callable[[Array, Regions], Bias | None] | None = None,
 ) -> tuple[Hierarchy, int]:
     """Everything at the working size: the hierarchy, and the number of segments to cut it into."""
     threads = refiner_of(plan).threads
@@ -78,9 +83,10 @@ def coarse_stages(
         regions = options.method.segment(image, options.merge)
     with stopwatch.stage("merge"):
         hierarchy = Hierarchy.of(working, regions, options.method.linkage)
+        bias = bias_for(working.rgb, hierarchy.leaves) if bias_for else None
         segments = hierarchy.leaves.n_regions
         if options.merge:
-            segments = hierarchy.tree(image).segments_at(DEFAULT_THRESHOLD)
+            segments = hierarchy.tree(image, bias).segments_at(DEFAULT_THRESHOLD)
     return hierarchy, options.n_segments or segments
 
 

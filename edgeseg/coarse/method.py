@@ -2,9 +2,9 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from functools import cached_property
 from typing import ClassVar, NamedTuple
 
+from edgeseg.caching import cached_property
 from edgeseg.cost import Cost, Shape
 from edgeseg.native.arrays import Array
 from edgeseg.structures.colour import to_lab

@@ -4,6 +4,8 @@ A join changes the price of every edge around it. Repricing them all would be qu
 background with many neighbours, so an edge is repriced only when it comes to the top of the heap.
 """
 
+from collections.abc import Callable
+
 import numpy as np
 
 from edgeseg.coarse.method import Linkage
@@ -16,6 +18,7 @@ from edgeseg.structures.heap import entry, item_of, pop, push
 
 _TOLERANCE = 1.02  # an edge whose price rose by less than this keeps its turn
 _NONE = -1
+Bias = Callable[[Array], Array]  # from (n, 2) neighbouring regions to a factor on each one's price
 
 
 def memory_bytes(regions: int, pixels: int) -> int:
@@ -24,9 +27,19 @@ def memory_bytes(regions: int, pixels: int) -> int:
     return graphs.memory_bytes(regions, pixels) + (4 * FEATURES + 32) * regions + 28 * edges
 
 
-def agglomerate(lab: Array, labels: Array, count: int, strength: Array, linkage: Linkage) -> Tree:
+def agglomerate(
+    lab: Array,
+    labels: Array,
+    count: int,
+    strength: Array,
+    linkage: Linkage,
+    bias: Bias | None = None,
+) -> Tree:
     """The tree over int32 `labels` in 0..count-1, where -1 belongs to no region."""
     graph = graphs.region_graph(labels, count, strength)
+    if bias:
+        floors = np.float32(linkage.boundary_floor) * graph.length
+        graph.strength[:] = (graph.strength + floors) * bias(graph.ends) - floors
     edges = len(graph.ends)
     joins, prices = np.empty((count, 2), np.int32), np.empty(count, np.float32)
     made = _join_all(

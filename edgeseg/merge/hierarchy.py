@@ -50,14 +50,14 @@ class Hierarchy:
             regions = Regions(labels, int(present.sum()), regions.strength)
         return cls(working, regions, linkage)
 
-    def tree(self, image: WorkingImage | None = None) -> Tree:
+    def tree(self, image: WorkingImage | None = None, bias: agglomerate.Bias | None = None) -> Tree:
         """The merge tree. Passing the working image saves converting it to Lab again."""
         if self._tree is None:
             lab = (image or WorkingImage(self.working.rgb)).lab
             labels, count, strength = self.leaves
             if strength is None:
                 strength = gradient(lab)
-            self._tree = agglomerate.agglomerate(lab, labels, count, strength, self.linkage)
+            self._tree = agglomerate.agglomerate(lab, labels, count, strength, self.linkage, bias)
         return self._tree
 
     def cut(self, segments: int) -> CoarseLabels:

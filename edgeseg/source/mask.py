@@ -1,10 +1,10 @@
 """Which pixels take part, at one bit a pixel."""
 
 from collections.abc import Callable
-from functools import cached_property
 
 import numpy as np
 
+from edgeseg.caching import cached_property
 from edgeseg.cost import Shape
 from edgeseg.errors import ImageError
 from edgeseg.native import helper, kernel

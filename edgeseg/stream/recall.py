@@ -29,7 +29,8 @@ class Frame(NamedTuple):
 class Recall(NamedTuple):
     """The last frame, seen from this one."""
 
-    segments: Array  # (h, w) int32: the old segment of most of each cell's region; 0 if it changed
+    regions: Array  # (h, w) int32, this frame's; -1 outside the mask
+    segments: Array  # the old segment of most of each region; 0 if it has changed
     shares: Array  # how much of the picture each old segment has there
     shift: tuple[int, int]  # add this to a cell to find it in the last frame
 
@@ -52,7 +53,7 @@ def recall(
     old, shares = np.empty(regions.n_regions, np.int32), np.zeros(last.n_segments + 1, np.float32)
     if _keep_unchanged(table, _gain(profiles[1], last.profiles[1]), old, shares) < _LEAST_KEPT:
         return None
-    return Recall(old.take(regions.labels), shares, (down, across))
+    return Recall(regions.labels, old, shares, (down, across))
 
 
 def _gain(now: Array, then: Array) -> float:
@@ -98,8 +99,9 @@ def _vote(
         old_y = min(max(y + down, 0), height - 1)
         for x in range(y % step, width, step):
             old_x = min(max(x + across, 0), width - 1)
-            old, region = segments[old_y, np.uint64(old_x)], table[np.uint32(labels[y, x])]
-            if old:
+            old = segments[old_y, np.uint64(old_x)]
+            if old and labels[y, x] >= 0:
+                region = table[np.uint32(labels[y, x])]
                 region[_OLD] = region[_OLD] if region[_LEAD] else old
                 region[_LEAD] += 1 if region[_OLD] == old else -1
                 change = np.int64(0)

@@ -5,12 +5,10 @@ import math
 import sys
 import threading
 from numbers import Integral
-from typing import cast
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from edgeseg.coarse.method import Method
 from edgeseg.coarse.registry import MethodLike
 from edgeseg.errors import OptionError
 from edgeseg.merge.hierarchy import Hierarchy
@@ -75,8 +73,7 @@ class Stream:
             )
         self._mask, self._channels, self._width = mask, channels, width
         self._reuse_labels = reuse_labels
-        self._tracker = tracker.Tracker(self._options.method)
-        self._tracking = dataclasses.replace(self._options, method=cast(Method, self._tracker))
+        self._tracker = tracker.Tracker()
         self._one_at_a_time = threading.Lock()
         self.plan: Plan | None = None
         self._header: Header | None = None
@@ -93,7 +90,9 @@ class Stream:
                 picture = source.open(plan.decode_shrink)
             if picture.pixels.shape != plan.shape:
                 plan = plan.transposed()
-            hierarchy, segments = coarse_stages(picture, plan, self._tracking, stopwatch)
+            hierarchy, segments = coarse_stages(
+                picture, plan, self._options, stopwatch, self._tracker.bias_for
+            )
             with stopwatch.stage("refine"):
                 renumbers = picture.mask or plan.refine == "paper"
                 refine = self._refine_then_identify if renumbers else self._identify_then_refine

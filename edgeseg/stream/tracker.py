@@ -1,13 +1,16 @@
 """All that a stream carries from one frame to the next."""
 
+import functools
+
 import numpy as np
 
-from edgeseg.coarse.method import Method, Regions, WorkingImage
+from edgeseg.coarse.method import Regions
+from edgeseg.merge.agglomerate import Bias
 from edgeseg.native import kernel
-from edgeseg.native.arrays import Array, I32x2
+from edgeseg.native.arrays import I32, Array, I32x2
 from edgeseg.stream.ids import Ids
 from edgeseg.stream.recall import Frame, Recall, profiles_of, recall
-from edgeseg.stream.steadying import steadied
+from edgeseg.stream.steadying import join_factors
 
 BYTES_A_CELL = 48  # the most that a tracker holds and works with, for each working pixel
 BYTES_A_REGION = 400
@@ -15,10 +18,9 @@ _POINTS_A_SEGMENT = 128  # enough to compare two frames' segments by
 
 
 class Tracker:
-    """Stands in for the coarse method, whose regions it ties to the last frame's segments."""
+    """Ties each frame's regions, and then its segments, to the last frame's segments."""
 
-    def __init__(self, method: Method) -> None:
-        self._method, self.linkage = method, method.linkage
+    def __init__(self) -> None:
         self._ids = Ids()
         self._last: Frame | None = None
         self._seen: tuple[Array, tuple[Array, Array], Recall | None]
@@ -27,16 +29,13 @@ class Tracker:
         """Treat the next frame as another scene."""
         self._last = None
 
-    def segment(self, image: WorkingImage, merging: bool) -> Regions:
-        """As `Method.segment`."""
-        regions, profiles = self._method.segment(image, merging), profiles_of(image.rgb)
-        recalled = None
-        if self._last and self._last.rgb.shape == image.rgb.shape:
-            recalled = recall(self._last, image.rgb, profiles, regions)
-        self._seen = image.rgb, profiles, recalled
-        if recalled and merging:
-            return steadied(regions, image, recalled, self.linkage.boundary_floor)
-        return regions
+    def bias_for(self, rgb: Array, regions: Regions) -> Bias | None:
+        """Take in a frame's working image and regions, and say how to steady their merging."""
+        profiles, recalled = profiles_of(rgb), None
+        if self._last and self._last.rgb.shape == rgb.shape:
+            recalled = recall(self._last, rgb, profiles, regions)
+        self._seen = rgb, profiles, recalled
+        return functools.partial(join_factors, recalled) if recalled else None
 
     def identify(self, segments: Array, count: int) -> Array:
         """The id for each of 0..count, given the int32 segments that those regions became."""
@@ -45,7 +44,7 @@ class Tracker:
         if self._last and recalled:
             step = max(1, int((segments.size / (_POINTS_A_SEGMENT * max(count, 1))) ** 0.5))
             points = np.empty((2, segments[::step, ::step].size), np.int32)
-            old = recalled.segments, self._last.segments, *recalled.shift
+            old = recalled.regions, recalled.segments, self._last.segments, *recalled.shift
             _pair_up(segments, *old, step, count + 1, points)
         self._last = Frame(rgb, profiles, segments, count)
         return self._ids.assign(count, points)
@@ -54,7 +53,8 @@ class Tracker:
 @kernel
 def _pair_up(
     new: I32x2,
-    recalled: I32x2,
+    regions: I32x2,
+    recalled: I32,
     old: I32x2,
     down: int,
     across: int,
@@ -68,6 +68,7 @@ def _pair_up(
     for y in range(0, height, step):
         old_row = old[min(max(y + down, 0), height - 1)]
         for x in range(0, width, step):
-            known = old_row[min(max(x + across, 0), width - 1)] if recalled[y, x] else 0
+            is_same = regions[y, x] >= 0 and recalled[regions[y, x]] > 0
+            known = old_row[min(max(x + across, 0), width - 1)] if is_same else 0
             points[0, point], points[1, point] = new[y, x], known + offset
             point += 1
