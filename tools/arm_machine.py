@@ -10,8 +10,8 @@ import sys
 from pathlib import Path
 
 _PLATFORMS = ("manylinux_2_28_aarch64", "manylinux_2_27_aarch64", "manylinux2014_aarch64")
-_WHEELS = ("numba", "llvmlite", "numpy", "pillow", "psutil", "tqdm", "pytest", "hypothesis")
-_TEST_WHEELS = ("scipy", "scikit-image", "memray")
+_WHEELS = ("numba", "llvmlite", "numpy", "pillow", "psutil", "tqdm")
+_TEST_WHEELS = ("pytest", "hypothesis", "scipy", "scikit-image", "memray")
 
 
 def emulated_python(folder: Path, cpu: str, with_test_peers: bool) -> Path:
