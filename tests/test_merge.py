@@ -40,6 +40,27 @@ def test_the_tree_is_textbook_average_linkage(seed):
     assert sum(agreeing) >= 10  # prices within 2% of each other may swap turns
 
 
+@pytest.mark.parametrize("method", ["felzenszwalb", "mglp", "contour"])
+@pytest.mark.parametrize("seed", range(12))
+def test_sharp_edges_leave_no_slivers_of_blended_colour(method, seed):
+    rng = np.random.default_rng(seed)
+    height, width = rng.integers(100, 900, 2)
+    y, x = np.ogrid[:height, :width]
+    lower = y + seed % 3 * 0.2 * (x - width / 2) > height * rng.uniform(0.4, 0.6)
+    truth = 2 * lower + (x > width * rng.uniform(0.3, 0.7))
+    colours = rng.permutation([[200, 40, 40], [40, 170, 60], [40, 60, 200], [230, 220, 90]])
+    image = colours[truth] + rng.integers(0, 1 + seed, (height, width, 3))
+    result = edgeseg.run(image, method=method)
+    assert result.n_segments == 4
+    assert edgeseg.metrics.covering(result, truth) > 0.995
+
+
+def test_a_thin_line_is_not_taken_for_a_blend():
+    image = np.full((900, 1200, 3), 200, np.uint8)
+    image[100:800, 500:507] = 40, 20, 20
+    assert same_partition(edgeseg.run(image).labels, image[..., 0])
+
+
 def test_similar_colours_join_first():
     image = np.repeat(np.array([[20, 30, 200, 225]], np.uint8), 30, axis=1).repeat(40, axis=0)
     result = edgeseg.run(image, n_segments=4)

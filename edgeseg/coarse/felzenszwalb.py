@@ -40,15 +40,16 @@ class Felzenszwalb(Method):
     useful_pixels: ClassVar[int] = 38_500
     least_pixels: ClassVar[int] = 16_000
     linkage: ClassVar[Linkage] = Linkage(
-        cut=0.72,
+        cut=0.55,
         boundary_floor=0.45,
         histogram=1.0,
-        histogram_floor=0.003,
+        histogram_floor=0.001,
         colour=-0.37,
         colour_floor=1.3,
         size=0.4,
         contact=0.27,
-        texture=0.8,
+        texture=1.0,
+        dissolve_slivers=True,
     )
 
     def __post_init__(self) -> None:

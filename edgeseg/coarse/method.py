@@ -49,7 +49,9 @@ class Linkage(NamedTuple):
          × (harmonic size as a share of the picture) ^ size
          × (shared length / √harmonic size in pixels) ^ -contact
 
-    where t is the log ratio of the regions' roughness, the mean of √(1 + strength) inside each.
+    where t is the log ratio of the regions' roughness. With `dissolve_slivers`, pixels that
+    are only a blend of their neighbours don't count in the histograms, and a region that is made
+    of them joins a neighbour almost for free.
     The default cut makes every join that costs less than `cut`.
     """
 
@@ -62,6 +64,7 @@ class Linkage(NamedTuple):
     size: float = 0.0
     contact: float = 0.0
     texture: float = 0.0
+    dissolve_slivers: bool = False
 
 
 @dataclass(frozen=True)

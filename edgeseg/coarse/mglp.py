@@ -63,7 +63,7 @@ class MGLP(Method):
     name: ClassVar[str] = "mglp"
     useful_pixels: ClassVar[int] = 40_000
     linkage: ClassVar[Linkage] = Linkage(
-        cut=0.85,
+        cut=0.66,
         boundary_floor=0.45,
         histogram=1.0,
         histogram_floor=0.011,
@@ -71,7 +71,8 @@ class MGLP(Method):
         colour_floor=1.3,
         size=0.37,
         contact=0.27,
-        texture=0.7,
+        texture=1.0,
+        dissolve_slivers=True,
     )
 
     def __post_init__(self) -> None:

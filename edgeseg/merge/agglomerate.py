@@ -14,6 +14,7 @@ from edgeseg.merge.tree import Tree
 from edgeseg.native import helper, kernel
 from edgeseg.native.arrays import F32, F64, I32, I64, Array, F32x2, I32x2
 from edgeseg.structures import region_graph as graphs
+from edgeseg.structures.colour import gradient
 from edgeseg.structures.heap import entry, item_of, pop, push
 
 _TOLERANCE = 1.02  # an edge whose price rose by less than this keeps its turn
@@ -31,19 +32,23 @@ def agglomerate(
     lab: Array,
     labels: Array,
     count: int,
-    strength: Array,
+    strength: Array | None,
     linkage: Linkage,
     bias: Bias | None = None,
 ) -> Tree:
     """The tree over int32 `labels` in 0..count-1, where -1 belongs to no region."""
-    graph = graphs.region_graph(labels, count, strength)
+    if strength is None:
+        # An edge raises the gradient on both of its sides. A boundary beside it has only one such.
+        graph = graphs.region_graph(labels, count, gradient(lab), weaker=True)
+    else:
+        graph = graphs.region_graph(labels, count, strength)
     if bias:
         floors = np.float32(linkage.boundary_floor) * graph.length
         graph.strength[:] = (graph.strength + floors) * bias(graph.ends) - floors
     edges = len(graph.ends)
     joins, prices = np.empty((count, 2), np.int32), np.empty(count, np.float32)
     made = _join_all(
-        describe(lab, strength, labels, count),
+        describe(lab, labels, count, linkage.dissolve_slivers),
         graph.ends.reshape(-1),
         graph.length,
         graph.strength,

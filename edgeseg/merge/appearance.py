@@ -7,55 +7,97 @@ import numpy as np
 from edgeseg.native import helper, kernel
 from edgeseg.native.arrays import F32, F64, Array, F32x2, F32x3, I32x2
 
-# A row of features: sums of L, a, b, 1 and roughness, then a histogram for each Lab channel.
-_SIZE, _ROUGHNESS, _HISTOGRAMS = 3, 4, 5
+# A row of features: sums of L, a, b, 1, roughness and votes, then a histogram for each channel.
+_SIZE, _ROUGHNESS, _VOTES, _HISTOGRAMS = 3, 4, 5, 6
 _BINS = 16
 FEATURES = _HISTOGRAMS + 3 * _BINS
 _CHROMA_RANGE = 40.0  # most of nature's a and b lie within ± this
 _FIXED_POINT = 1 << 20
+_NOISE_FLOOR = 2.0  # Lab units of roughness that a flat area has anyway
+# A blend lies between neighbours this far apart, and at least this share of the way from each.
+_BLEND_CONTRAST, _BLEND_SHARE, _BLEND_DETOUR = 12.0, 0.03, 0.3
+_BLEND_VOTE = 0.005
+_SOLID = 0.3  # with fewer votes a pixel than this, a region is a sliver, and cheaper to join
+Channels = tuple[F32, F32, F32]
 
 
-def describe(lab: Array, strength: Array, labels: Array, count: int) -> Array:
+def describe(lab: Array, labels: Array, count: int, dissolve_slivers: bool) -> Array:
     """One float32 row for each region. Rows add up when regions join."""
     features = np.zeros((count, FEATURES), np.float32)
-    _add_pixels(lab, strength, labels, features)
+    scratch = np.empty((2, labels.shape[1]), np.float32)
+    _add_pixels(lab, labels, _BLEND_VOTE if dissolve_slivers else 1.0, scratch, features)
     return features
 
 
 @helper
-def _vote(histogram: F32, position: float) -> None:
-    """Share one vote between the two nearest bins, so that a slight shift changes little."""
+def _vote(histogram: F32, position: float, vote: np.float32) -> None:
+    """Share a vote between the two nearest bins, so that a slight shift changes little."""
     within = np.minimum(np.maximum(position, np.float32(0)), np.float32(_BINS - 1.001))
     lower = np.uint32(within)
-    share = within - np.float32(lower)
-    histogram[lower] += np.float32(1) - share
+    share = (within - np.float32(lower)) * vote
+    histogram[lower] += vote - share
     histogram[lower + 1] += share
 
 
+@helper
+def _compare(before: Channels, own: Channels, after: Channels, roughness: F32, blend: F32) -> None:
+    """Judge pixels by their two neighbours along one axis.
+
+    Roughness is the detour through the pixel's colour, so a step or a ramp has none. A blend is a
+    pixel on a ramp, such as downsampling leaves along every sharp edge.
+    """
+    for x in range(roughness.size):
+        first = second = direct = np.float32(0)
+        for channel in range(3):
+            first += abs(own[channel][x] - before[channel][x])
+            second += abs(own[channel][x] - after[channel][x])
+            direct += abs(before[channel][x] - after[channel][x])
+        detour = first + second - direct
+        roughness[x] += detour
+        is_between = detour <= np.float32(_BLEND_DETOUR) * direct
+        is_neither = min(first, second) >= np.float32(_BLEND_SHARE) * direct
+        blend[x] += np.float32(is_between & is_neither & (direct > np.float32(_BLEND_CONTRAST)))
+
+
+@helper
+def _row(lab: F32x3, y: int, start: int) -> Channels:
+    return lab[0, y, start:], lab[1, y, start:], lab[2, y, start:]
+
+
 @kernel
-def _add_pixels(lab: F32x3, strength: F32x2, labels: I32x2, features: F32x2) -> None:
+def _add_pixels(
+    lab: F32x3, labels: I32x2, blend_vote: float, scratch: F32x2, features: F32x2
+) -> None:
     chroma_scale, middle = (
         np.float32((_BINS - 1) / (2 * _CHROMA_RANGE)),
         np.float32((_BINS - 1) / 2),
     )
-    for y in range(labels.shape[0]):
-        for x in range(labels.shape[1]):
+    (height, width), roughness, blend = labels.shape, scratch[0], scratch[1]
+    for y in range(height):
+        for x in range(width):
+            roughness[x], blend[x] = _NOISE_FLOOR, 0
+        above, below = _row(lab, max(y - 1, 0), 0), _row(lab, min(y + 1, height - 1), 0)
+        _compare(above, _row(lab, y, 0), below, roughness, blend)
+        _compare(_row(lab, y, 0), _row(lab, y, 1), _row(lab, y, 2), roughness[1:-1], blend[1:-1])
+        for x in range(width):
             if labels[y, x] < 0:
                 continue
             region = features[labels[y, x]]
             for channel in range(3):
                 region[channel] += lab[channel, y, x]
             region[_SIZE] += 1
-            region[_ROUGHNESS] += np.sqrt(strength[y, x] + np.float32(1))
-            _vote(region[_HISTOGRAMS:], lab[0, y, x] * np.float32((_BINS - 1) / 100))
-            _vote(region[_HISTOGRAMS + _BINS :], lab[1, y, x] * chroma_scale + middle)
-            _vote(region[_HISTOGRAMS + 2 * _BINS :], lab[2, y, x] * chroma_scale + middle)
+            region[_ROUGHNESS] += np.sqrt(roughness[x])
+            vote = np.float32(blend_vote) if blend[x] > 0 else np.float32(1)
+            region[_VOTES] += vote
+            _vote(region[_HISTOGRAMS:], lab[0, y, x] * np.float32((_BINS - 1) / 100), vote)
+            _vote(region[_HISTOGRAMS + _BINS :], lab[1, y, x] * chroma_scale + middle, vote)
+            _vote(region[_HISTOGRAMS + 2 * _BINS :], lab[2, y, x] * chroma_scale + middle, vote)
 
 
 @helper
 def _chi_squared(first: F32, second: F32) -> float:
     """0 for equal histograms, 1 for disjoint ones."""
-    first_share, second_share = np.float32(1) / first[_SIZE], np.float32(1) / second[_SIZE]
+    first_share, second_share = np.float32(1) / first[_VOTES], np.float32(1) / second[_VOTES]
     total = np.int32(0)  # an integer sum vectorises, and is the same in any order
     for at in range(_HISTOGRAMS, FEATURES):
         one, other = first[at] * first_share, second[at] * second_share
@@ -88,4 +130,9 @@ def price(
         + _log_power(harmonic / pixels, size)
         - _log_power(length / math.sqrt(harmonic), contact)
     )
-    return (strength / length + boundary_floor) * math.exp(np.float32(exponent))
+    votes = min(first[_VOTES] / first[_SIZE], second[_VOTES] / second[_SIZE])
+    return (
+        min(1.0, votes / _SOLID)
+        * (strength / length + boundary_floor)
+        * math.exp(np.float32(exponent))
+    )

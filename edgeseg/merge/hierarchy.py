@@ -12,7 +12,6 @@ from edgeseg.merge import agglomerate
 from edgeseg.merge.subdivide import subdivide
 from edgeseg.merge.tree import Tree
 from edgeseg.native.arrays import Array
-from edgeseg.structures.colour import gradient
 
 
 class CoarseLabels(NamedTuple):
@@ -55,8 +54,6 @@ class Hierarchy:
         if self._tree is None:
             lab = (image or WorkingImage(self.working.rgb)).lab
             labels, count, strength = self.leaves
-            if strength is None:
-                strength = gradient(lab)
             self._tree = agglomerate.agglomerate(lab, labels, count, strength, self.linkage, bias)
         return self._tree
 

@@ -26,10 +26,12 @@ def memory_bytes(regions: int, pixels: int) -> int:
     return 4 * regions + 20 * max_edges(regions, pixels)
 
 
-def region_graph(labels: Array, count: int, strength: Array | None = None) -> RegionGraph:
+def region_graph(
+    labels: Array, count: int, strength: Array | None = None, weaker: bool = False
+) -> RegionGraph:
     """The graph of int32 `labels` in 0..count-1; pixels labelled -1 belong to no region.
 
-    A side's strength is the larger of the float32 `strength` of its two pixels.
+    A side's strength is the larger of the float32 `strength` of its two pixels, or the `weaker`.
     """
     if strength is None:
         strength = np.zeros(labels.shape, np.float32)
@@ -38,7 +40,7 @@ def region_graph(labels: Array, count: int, strength: Array | None = None) -> Re
         ends = np.empty((capacity, 2), np.int32)
         length, total = np.zeros(capacity, np.int32), np.zeros(capacity, np.float32)
         first_edge, next_edge = np.full(count, -1, np.int32), np.empty(capacity, np.int32)
-        edges = _collect_edges(labels, strength, first_edge, next_edge, ends, length, total)
+        edges = _collect_edges(labels, strength, weaker, first_edge, next_edge, ends, length, total)
         if edges >= 0:
             return RegionGraph(ends[:edges], length[:edges], total[:edges])
         capacity *= 2  # regions woven through each other by their corners
@@ -48,6 +50,7 @@ def region_graph(labels: Array, count: int, strength: Array | None = None) -> Re
 def _collect_edges(
     labels: I32x2,
     strength: F32x2,
+    weaker: bool,
     first_edge: I32,
     next_edge: I32,
     ends: I32x2,
@@ -74,7 +77,8 @@ def _collect_edges(
                     ends[edge, 0], ends[edge, 1] = lower, upper
                     next_edge[edge], first_edge[upper] = first_edge[upper], edge
                 length[edge] += 1
-                total[edge] += max(strength[y, x], strength[other_y, other_x])
+                here, there = strength[y, x], strength[other_y, other_x]
+                total[edge] += min(here, there) if weaker else max(here, there)
     return edges
 
 
