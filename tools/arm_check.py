@@ -27,6 +27,7 @@ CORE_TESTS = (
     *("structures", "watershed", "arrays", "downsample", "felzenszwalb", "mglp", "contour"),
     *("merge", "refinement", "guarantees", "native"),
 )
+QUICK_TESTS = "not bounds_checks_on and not on_bsds"  # each takes many minutes under emulation
 
 
 def segment_all(output: str, *images: str) -> None:
@@ -112,7 +113,7 @@ def main() -> int:
                 "edgeseg compile": lambda: compiled.run("-m", "edgeseg", "compile"),
                 "labels, compiled": lambda: compare(compiled),
                 "demo": lambda: compiled.run("-m", "edgeseg", "demo", "-o", demo),
-                "core tests": lambda: compiled.run("-m", "pytest", "-q", *tests),
+                "core tests": lambda: compiled.run("-m", "pytest", "-q", "-k", QUICK_TESTS, *tests),
             }
         failed = []
         for title, step in steps.items():
