@@ -7,6 +7,15 @@ from pathlib import Path
 from typing import IO
 
 
+def identity(path: str | os.PathLike[str]) -> object:
+    """The same for every name of a file."""
+    try:
+        status = Path(path).stat()
+    except OSError:
+        return os.path.realpath(path)
+    return status.st_dev, status.st_ino
+
+
 @contextlib.contextmanager
 def replacing(path: str | os.PathLike[str]) -> Iterator[IO[bytes]]:
     """A binary file that takes the place of `path` only if the block ends without an error."""
@@ -20,7 +29,7 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[IO[bytes]]:
         partial.replace(target)
     except OSError as error:
         if error.filename == str(partial):
-            error.filename, error.filename2 = os.fspath(path), None
+            raise OSError(error.errno, error.strerror, os.fspath(path)) from None
         raise
     finally:
         partial.unlink(missing_ok=True)

@@ -83,6 +83,9 @@ def test_one_image(capsys):
         ("photos/a.png --overlay photos/a.png", "replace an input"),
         ("photos/a.png -o x.png --overlay x.png", "replace another output"),
         ("--overlay photos/a.jpg photos/a.png", "didn't draw"),
+        ("photos/a.jpg -o photos/a.png", "didn't write"),
+        ("photos/a.jpg -o link.png", "didn't write"),
+        ("photos/a.jpg -o y.png --format npz", "doesn't match --format"),
         ("photos -o labels.png", "pass a folder"),
         ("photos --jobs 0", "from 1 up"),
         ("empty", "holds no images"),
@@ -108,8 +111,79 @@ def test_a_folder_goes_on_past_a_bad_file(capsys):
 def test_outputs_beside_the_inputs_are_not_taken_for_inputs(capsys):
     for expected in ("ddfd", "ssfs"):
         assert statuses(capsys, "-o", "photos", "--overlay") == expected
-    lines = segment(capsys, "photos/a.jpg", "photos/a.jpg.labels.png", "-o", "photos")[1]
-    assert "replace an input" in lines[0]["error"]
+    everything = sorted(map(str, Path("photos").glob("a.*")))
+    status, lines, _ = segment(capsys, *everything, "-o", "photos")
+    assert (len(everything), status) == (6, 0)
+    assert [(line["input"], line["status"]) for line in lines] == [
+        ("photos/a.jpg", "skipped"),
+        ("photos/a.png", "skipped"),
+    ]
+
+
+def test_a_named_output_replaces_labels_and_other_files_only_by_force(capsys):
+    for image in ("photos/a.jpg", "photos/sub/a.jpg"):
+        assert segment(capsys, image, "-o", "labels.png")[0] == 0
+    assert segment(capsys, "photos/a.jpg", "-o", "photos/a.png", "--force")[0] == 0
+    assert np.array_equal(edgeseg.load("photos/a.png"), edgeseg.run("photos/a.jpg"))
+
+
+def test_the_outputs_of_another_image_with_the_same_name_are_kept(capsys, monkeypatch):
+    def status(image, *arguments):
+        return segment(capsys, image, "-o", "out", "--overlay", *arguments)[1][0]["status"]
+
+    assert status("photos/a.jpg") == "done"
+    before = {path: path.read_bytes() for path in Path("out").iterdir()}
+    assert status("photos/sub") == status("photos/sub", "--format", "npz") == "failed"
+    assert {path: path.read_bytes() for path in Path("out").iterdir()} == before
+    shutil.copytree("photos", "copy")
+    assert status("copy/a.jpg") == "skipped"
+    for folder in ("photos", "out"):
+        shutil.move(folder, f"moved/{folder}")
+    monkeypatch.chdir("moved")
+    Image.fromarray(quadrants(44)).save("photos/a.jpg")
+    assert status("photos/a.jpg") == status("photos/sub", "--force") == "done"
+
+
+def test_linked_folders_are_searched_without_going_in_circles():
+    Path("album").mkdir()
+    for link, target in {"album/in": "../photos/sub", "photos/sub/back": "../../album"}.items():
+        Path(link).symlink_to(target)
+    Path("album/up").symlink_to("..")
+    assert [item.path for item in edgeseg.run_many("album")] == [Path("album/in/a.jpg")]
+
+
+def test_long_names_are_shortened_and_stay_apart(capsys):
+    names = ["é" * 122 + f"{letter}.jpg" for letter in "ab"]
+    for name in names:
+        shutil.copy("photos/a.jpg", name)
+    assert segment(capsys, *names, "-o", "out", "--overlay")[0] == 0
+    assert len(list(Path("out").iterdir())) == 4
+    with pytest.raises(OSError, match=r"too long: 'x+\.png'$"):
+        edgeseg.run(names[0]).save("x" * 255 + ".png")
+
+
+def test_a_pipe_as_input():
+    command = [sys.executable, "-m", "edgeseg", "segment", "/dev/stdin", "-o", "y.png"]
+    subprocess.run(command, input=Path("photos/a.png").read_bytes(), check=True)
+    assert np.array_equal(edgeseg.load("y.png"), edgeseg.run("photos/a.png"))
+
+
+def test_run_many_explains_a_wrong_keyword():
+    with pytest.raises(edgeseg.OptionError, match="Did you mean 'n_segments'"):
+        edgeseg.run_many("photos", n_segment=3)
+    with pytest.raises(edgeseg.OptionError, match="channels is for arrays"):
+        edgeseg.run_many("photos", channels="BGR")
+
+
+@pytest.mark.parametrize("method", ["save", "to_csv", "to_coco"])
+def test_a_result_never_replaces_its_input(method):
+    Path("link.png").symlink_to("photos/a.png")
+    before = Path("link.png").read_bytes()
+    with Image.open("photos/a.png") as image:
+        for given in ("photos/a.png", image):
+            with pytest.raises(edgeseg.OptionError, match="would replace the image"):
+                getattr(edgeseg.run(given).cut(2), method)("link.png")
+    assert Path("photos/a.png").read_bytes() == before
 
 
 def test_odd_names_stay_apart_and_on_one_line(capsys):

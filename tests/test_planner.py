@@ -225,3 +225,13 @@ def test_the_plan_command_prints_what_reads_back(capsys):
     assert printed == edgeseg.plan(TWELVE_MP, "galaxy-s7")
     assert main(["plan", "4032x3024", "--max-memory", "1MB"]) == 1
     assert "needs at least" in capsys.readouterr().err
+
+
+def test_a_plan_tells_whether_it_was_short_of_memory():
+    shape = (3000, 4000)
+    roomy, hurried = edgeseg.plan(shape), edgeseg.plan(shape, max_time="1ms")
+    with pytest.raises(edgeseg.BudgetError) as refusal:
+        edgeseg.plan(shape, max_memory=1000)
+    tight = edgeseg.plan(shape, max_memory=refusal.value.needed_bytes)
+    assert hurried.scale < roomy.scale
+    assert [plan.short_of_memory for plan in (roomy, hurried, tight)] == [False, False, True]

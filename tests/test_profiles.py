@@ -2,6 +2,7 @@ import dataclasses
 import math
 from pathlib import Path
 
+import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -141,3 +142,11 @@ def test_built_in_budgets_leave_room_for_the_runtime():
     for device in devices:
         assert device.estimated
         assert device.envelope - device.max_memory >= edgeseg.planning.machine.RUNTIME_BYTES
+
+
+def test_numpy_scalars_are_taken_as_plain_numbers(tmp_path):
+    given = {"cores": 2, "speed_factor": 1.5, "max_memory": 10**8, "estimated": False}
+    edgeseg.Profile(**{key: np.array(value)[()] for key, value in given.items()}).save(
+        path := tmp_path / "a.toml"
+    )
+    assert edgeseg.Profile.load(path) == edgeseg.Profile(**given)

@@ -47,6 +47,6 @@ class SharedBudget:
             plan = make_plan(header, self._options)
         except BudgetError:
             return self._total
-        if any("save memory" in note for note in plan.notes):
+        if plan.short_of_memory:
             return self._total
         return min(plan.memory_bytes + overlay * overlays.memory_bytes(plan), self._total)

@@ -6,7 +6,11 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
+from edgeseg.batch import overlays
+from edgeseg.batch.origin import checksum
 from edgeseg.errors import ImageError, OptionError
+from edgeseg.output import files
+from edgeseg.saving import identity
 
 PathLike = str | os.PathLike[str]
 _IMAGE_SUFFIXES = tuple(
@@ -18,6 +22,7 @@ _IMAGE_SUFFIXES = tuple(
     for suffix in kinds.split()
 )
 _LABELS, _OVERLAY = ".labels", ".overlay.jpg"
+_LONGEST_STEM = 255 - len(_OVERLAY)  # bytes
 
 
 class Paths(NamedTuple):
@@ -27,6 +32,7 @@ class Paths(NamedTuple):
     labels: Path | None = None
     overlay: Path | None = None
     refusal: Exception | None = None
+    named_by_user: bool = False  # so they may replace the outputs of another image
 
 
 def laid_out(
@@ -37,6 +43,8 @@ def laid_out(
     An output keeps its image's whole name, so a.jpg and a.png stay apart in any later batch too.
     """
     given = [_checked_path(argument) for argument in arguments]
+    # `*.png` also matches the outputs of the last run.
+    given = [path for path in given if not _is_output(path)] or given
     found = [paths for path in given for paths in _images_at(path)]
     if folder is None or not found:
         return found
@@ -49,6 +57,7 @@ def laid_out(
             taken[stem.casefold()] += 1  # a memory card can't tell a.jpg from a.JPG
             if (number := taken[stem.casefold()]) > 1:
                 stem += f"~{number}"
+            stem = _shortened(Path(stem))
             named[image] = paths._replace(
                 labels=Path(stem + _LABELS + suffix),
                 overlay=Path(stem + _OVERLAY) if overlay else None,
@@ -58,14 +67,14 @@ def laid_out(
 
 def guarded(batch: list[Paths]) -> list[Paths]:
     """The batch, with a refusal for each image whose output is an input or an earlier output."""
-    owners = {_identity(paths.image): "an input" for paths in batch}
+    owners = {identity(paths.image): "an input" for paths in batch}
     checked = []
     for paths in batch:
         for output in filter(None, (paths.labels, paths.overlay)):
-            if owner := owners.get(identity := _identity(output)):
+            if owner := owners.get(file := identity(output)):
                 message = f"writing {str(output)!r} would replace {owner}: choose another output."
                 paths = paths._replace(refusal=OptionError(message))
-            owners.setdefault(identity, "another output")
+            owners.setdefault(file, "another output")
         checked.append(paths)
     return checked
 
@@ -85,11 +94,16 @@ def _images_at(path: Path) -> Iterator[Paths]:
         return
     errors: list[OSError] = []
     empty = True
-    for folder, subfolders, names in os.walk(path, onerror=errors.append):
-        subfolders[:] = sorted(name for name in subfolders if name[0] != ".")
+    for folder, subfolders, names in os.walk(path, onerror=errors.append, followlinks=True):
+        here = Path(folder)
+        # A link to a folder that the search has come through would lead round in circles.
+        above = set(map(identity, (here, *here.parents, *here.resolve().parents)))
+        subfolders[:] = sorted(
+            name for name in subfolders if name[0] != "." and identity(here / name) not in above
+        )
         for name in sorted(names):
-            is_own = name.endswith((_LABELS + ".png", _OVERLAY))
-            if name.lower().endswith(_IMAGE_SUFFIXES) and name[0] != "." and not is_own:
+            is_image = name.lower().endswith(_IMAGE_SUFFIXES) and name[0] != "."
+            if is_image and not _is_output(here / name):
                 empty = False
                 yield Paths(Path(folder, name))
     for error in errors:
@@ -99,15 +113,22 @@ def _images_at(path: Path) -> Iterator[Paths]:
         yield Paths(path, refusal=ImageError(f"the folder {str(path)!r} holds no images."))
 
 
+def _is_output(path: Path) -> bool:
+    if path.name.endswith(_OVERLAY):
+        return overlays.origin_of(path) is not None
+    return path.suffix.lower() in files.SUFFIXES and files.holds_labels(path)
+
+
+def _shortened(stem: Path) -> str:
+    """With room for an ending, in a file system's 255 bytes for a name."""
+    name, ending = stem.name, f"~{checksum(stem.name)}"
+    if len(os.fsencode(name)) <= _LONGEST_STEM:
+        return str(stem)
+    while len(os.fsencode(name + ending)) > _LONGEST_STEM:
+        name = name[:-1]
+    return str(stem.with_name(name + ending))
+
+
 def _plain(path: Path) -> Path:
     """Absolute and without "..", but with links kept, so that outputs carry the names given."""
     return Path(os.path.normpath(path.absolute()))
-
-
-def _identity(path: Path) -> object:
-    """The same for every name of a file."""
-    try:
-        status = path.stat()
-    except OSError:
-        return os.path.realpath(path)
-    return status.st_dev, status.st_ino

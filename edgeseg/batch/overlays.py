@@ -29,9 +29,10 @@ def check_target(path: Path) -> None:
         )
 
 
-def has_origin(path: Path, origin: str) -> bool:
-    """Whether that overlay is there, and was saved with that origin."""
-    return _comment(path) == _SIGNATURE + origin
+def origin_of(path: Path) -> str | None:
+    """The origin that an overlay was saved with. None if no overlay is there."""
+    comment = _comment(path) or ""
+    return comment.removeprefix(_SIGNATURE) if comment.startswith(_SIGNATURE) else None
 
 
 def memory_bytes(plan: Plan) -> int:

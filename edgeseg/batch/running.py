@@ -1,6 +1,7 @@
 """Runs a batch here, on threads, or on any executor."""
 
 import contextlib
+import inspect
 import os
 from collections import deque
 from collections.abc import Generator, Iterable
@@ -33,6 +34,7 @@ def run_many(
     overlay: bool = False,
     format: Literal["png", "npz"] = "png",
     resume: bool = True,
+    force: bool = False,
     progress: bool = False,
     **options: Any,
 ) -> list[BatchItem]:
@@ -40,13 +42,14 @@ def run_many(
 
     Args:
         paths: files, and folders to search for images.
-        profile: as for `run`, whose other keywords are taken too.
+        profile: as for `run`, whose other keywords are taken too, but for `channels`.
         output: a folder for the label files. Without it, all the labels stay in memory.
         executor: any `concurrent.futures` executor. Each image there has the whole budget.
         jobs: threads in this process, which share one budget. They don't change the labels.
         overlay: also write a JPEG with the boundaries drawn on it.
         format: "png", or "npz", which also holds more than 65,535 segments.
         resume: skip an image whose outputs came from the same bytes and the same options.
+        force: redo everything, even over another image's outputs or a file that is not labels.
         progress: show a bar on standard error, if that is a terminal.
     """
     if f".{format}" not in SUFFIXES:
@@ -55,7 +58,7 @@ def run_many(
         raise OptionError("overlay=True writes files: pass a folder as output=.")
     arguments = [paths] if isinstance(paths, str | os.PathLike) else paths
     batch = laid_out(arguments, output, f".{format}", overlay)
-    items = run_batch(batch, executor, jobs, resume, profile=profile, **options)
+    items = run_batch(batch, executor, jobs, resume, force, profile=profile, **options)
     with contextlib.closing(items):
         if not progress:
             return list(items)
@@ -69,6 +72,7 @@ def run_batch(
     executor: Executor | None,
     jobs: int,
     resume: bool,
+    force: bool,
     mask: ArrayLike | None = None,
     **keywords: Any,
 ) -> Generator[BatchItem, None, None]:
@@ -77,10 +81,19 @@ def run_batch(
         raise OptionError(f"jobs is {jobs!r}, but it must be a whole number from 1 up.")
     if executor is not None and jobs > 1:
         raise OptionError("an executor has its own number of workers: leave out jobs.")
+    if keywords.pop("channels", "RGB") != "RGB":
+        raise OptionError(
+            "channels is for arrays, and a batch's files know their own: leave it out."
+        )
+    known = inspect.signature(Options.checked).parameters.keys()
+    for name in keywords.keys() - known:
+        own = inspect.signature(run_many).parameters.keys() - {"options", *known}
+        raise unknown_name("keyword", name, sorted([*known, *own, "mask"]))
     options = Options.checked(**keywords)
     inside = None if mask is None else np.asarray(mask)
     settings = settings_of(options, inside, edgeseg.__version__)
-    task = Task(options, inside, settings, resume, SharedBudget(options) if jobs > 1 else None)
+    budget = SharedBudget(options) if jobs > 1 else None
+    task = Task(options, inside, settings, resume, force, budget)
     if executor is not None:
         yield from _on_executor(executor, task, batch)
     elif jobs > 1:

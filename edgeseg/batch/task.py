@@ -15,13 +15,15 @@ from edgeseg import pipeline
 from edgeseg.batch import overlays
 from edgeseg.batch.budget import SharedBudget
 from edgeseg.batch.naming import Paths
-from edgeseg.errors import ImageError
+from edgeseg.batch.origin import Origin
+from edgeseg.errors import ImageError, OptionError
 from edgeseg.native.arrays import Array
 from edgeseg.output import files
 from edgeseg.output.segmentation import Segmentation, load
 from edgeseg.planning.options import Options
 from edgeseg.planning.plan import Plan
 from edgeseg.source import source_of
+from edgeseg.source.files import FileSource
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,6 +80,7 @@ class Task:
     mask: Array | None
     settings: str | None  # all that decides the labels beside the image; None if it is unknown
     resume: bool
+    force: bool
     budget: SharedBudget | None = None
     # A worker may have another working folder, and Dask must not take a new batch for an old one.
     folder: Path = field(default_factory=Path.cwd)
@@ -89,34 +92,52 @@ class Task:
         labels, overlay = (path and self.folder / path for path in (paths.labels, paths.overlay))
         try:
             image = paths.image if Path.cwd() == self.folder else self.folder / paths.image
-            record, result, skipped = self._do(image, labels, overlay)
+            record, result, skipped = self._do(image, labels, overlay, paths.named_by_user)
         except Exception as error:
             return BatchItem(paths.image, _without_locals(error))
         return BatchItem(paths.image, None, labels, overlay, skipped, record, result)
 
     def _do(
-        self, image: Path, labels: Path | None, overlay: Path | None
+        self, image: Path, labels: Path | None, overlay: Path | None, named_by_user: bool
     ) -> tuple[files.Record, Segmentation | None, bool]:
-        source = source_of(image, self.mask)
-        origin = _origin(image, self.settings) if labels and self.settings else None
-        if self.resume and labels and origin and (done := _done(labels, overlay, origin)):
-            return done, None, True
+        source, origin = source_of(image, self.mask), None
         if overlay:
             overlays.check_target(overlay)
+        if labels:
+            assert isinstance(source, FileSource)
+            with source.encoded() as file:
+                origin = Origin.of(file, image, labels.parent, self.settings)
+            if not self.force and (done := self._done(labels, overlay, origin, named_by_user)):
+                return done, None, True
         with contextlib.ExitStack() as held:
             if self.budget:
                 held.enter_context(self.budget.room_for(source.header, bool(overlay)))
             result = Segmentation(*pipeline.segment(source, self.options))
-            record = files.Record(result.n_segments, result.plan, result.timings, origin)
+            record = files.Record(
+                result.n_segments, result.plan, result.timings, str(origin) if origin else None
+            )
             if not labels:
                 return record, result, False
             for output in filter(None, (labels, overlay)):
                 output.parent.mkdir(parents=True, exist_ok=True)
             files.write(labels, result.labels, record)
             if overlay:
-                overlays.save(result, overlay, origin or "")
+                overlays.save(result, overlay, str(origin))
             del result  # before the next job is let in
         return record, None, False
+
+    def _done(
+        self, labels: Path, overlay: Path | None, origin: Origin, named_by_user: bool
+    ) -> files.Record | None:
+        """The record of outputs that can stay. Raises if they are not this image's to replace."""
+        record = _stored_record(labels)
+        texts = {labels: record.origin if record else None}
+        if overlay:
+            texts[overlay] = overlays.origin_of(overlay)
+        made = {output: Origin.parsed(text) for output, text in texts.items() if text}
+        _check_replaceable(labels, {} if named_by_user else made, origin)
+        is_done = len(made) == len(texts) and all(map(origin.has_result_of, made.values()))
+        return record if self.resume and is_done else None
 
 
 def settings_of(options: Options, mask: Array | None, version: str) -> str | None:
@@ -129,22 +150,21 @@ def settings_of(options: Options, mask: Array | None, version: str) -> str | Non
     return repr((version, options, hidden))
 
 
-def _origin(image: Path, settings: str) -> str:
-    """From the file's bytes, as a copy can change its date and an edit can keep it."""
-    checksum = 0
-    with image.open("rb") as file:
-        while chunk := file.read(1 << 16):
-            checksum = zlib.crc32(chunk, checksum)
-        return f"{file.tell()}-{checksum:08x}-{zlib.crc32(settings.encode()):08x}"
-
-
-def _done(labels: Path, overlay: Path | None, origin: str) -> files.Record | None:
+def _stored_record(labels: Path) -> files.Record | None:
     try:
-        record = files.read_record(labels)
+        return files.read_record(labels)
     except ImageError:
         return None
-    is_done = record.origin == origin and (not overlay or overlays.has_origin(overlay, origin))
-    return record if is_done else None
+
+
+def _check_replaceable(labels: Path, made: dict[Path, Origin], origin: Origin) -> None:
+    """Refuse to write over someone's file, or over the outputs in `made` of another image."""
+    remedy = "choose another output, or replace it with --force (force=True in Python)."
+    if labels.is_file() and labels.stat().st_size and not files.holds_labels(labels):
+        raise OptionError(f"{str(labels)!r} is a file that edgeseg didn't write: {remedy}")
+    for output, earlier in made.items():
+        if not origin.has_image_of(earlier):
+            raise OptionError(f"{str(output)!r} was made from another image: {remedy}")
 
 
 def _without_locals(error: Exception) -> Exception:

@@ -40,9 +40,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="also draw the boundaries on the photo, as this .jpg or .png or beside the labels",
     )
     add("--json", action="store_true", help="print one line of JSON for each image")
-    add("--format", choices=("png", "npz"), default="png", help="of the labels in a folder")
+    add("--format", choices=("png", "npz"), help="of the labels in a folder (default: png)")
     add("--jobs", "-j", type=int, default=1, metavar="N", help="images at once, in one budget")
-    add("--force", action="store_true", help="redo images that are already done")
+    add("--force", action="store_true", help="redo all, and replace files in the labels' way")
     add_run_options(parser)
 
 
@@ -51,7 +51,7 @@ def main(args: argparse.Namespace) -> int:
     if len(batch) > 1:
         _return_large_blocks()
     failed = False
-    items = run_batch(batch, None, args.jobs, resume and not args.force, **run_options(args))
+    items = run_batch(batch, None, args.jobs, resume, args.force, **run_options(args))
     with contextlib.closing(items):
         shown, write = _with_bar(items, len(batch))
         for item in shown:
@@ -79,11 +79,15 @@ def _batch(args: argparse.Namespace) -> tuple[list[Paths], bool]:
             "folder to -o, and put --overlay last, with no name."
         )
     if is_folder:
-        batch = laid_out(args.images, output, f".{args.format}", args.overlay is True)
+        batch = laid_out(args.images, output, f".{args.format or 'png'}", args.overlay is True)
     else:
-        checked_suffix(output)
+        if args.format not in (None, checked_suffix(output)[1:]):
+            raise OptionError(
+                f"{str(output)!r} doesn't match --format {args.format}: end it in .{args.format}, "
+                "or leave out --format."
+            )
         beside = output.with_suffix(".overlay.jpg") if args.overlay else None
-        batch = [Paths(first, output, beside)]
+        batch = [Paths(first, output, beside, named_by_user=True)]
     if is_one:
         batch = guarded([batch[0]._replace(overlay=overlay or batch[0].overlay)])
     return batch, is_folder

@@ -40,6 +40,18 @@ def checked_suffix(path: str | os.PathLike[str]) -> str:
     return suffix
 
 
+def holds_labels(path: str | os.PathLike[str]) -> bool:
+    """Whether a file starts as `write` starts one, even if the rest is damaged."""
+    try:
+        if not Path(path).is_file():  # looking into a pipe would use it up
+            return False
+        with Path(path).open("rb") as file:
+            start = file.read(64)
+    except OSError:
+        return False
+    return any(mark.encode() in start for mark in (f"tEXt{_KEY}\0", f"{_KEY}.npy"))
+
+
 def write(path: str | os.PathLike[str], labels: Array, record: Record) -> None:
     """Write the whole file or nothing, without copying the labels."""
     text = json.dumps({"format": FORMAT} | record._asdict() | {"plan": record.plan.to_dict()})

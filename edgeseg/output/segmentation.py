@@ -17,7 +17,8 @@ from edgeseg.output.regions import measure_regions
 from edgeseg.pipeline import CoarseWork, Stopwatch, refined_cut, refiner_of
 from edgeseg.planning.options import checked_count
 from edgeseg.planning.plan import Plan
-from edgeseg.source import ImageLike, source_of
+from edgeseg.saving import identity
+from edgeseg.source import ImageLike, path_of, source_of
 from edgeseg.source.pixels import Pixels
 
 _PREVIEW_SIDE = 800
@@ -125,6 +126,7 @@ class Segmentation:
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the labels and the plan for `edgeseg.load`, as a 16-bit .png or an .npz."""
+        self._spare_input(path)
         files.write(path, self.labels, files.Record(self.n_segments, self.plan, self.timings))
 
     def to_csv(
@@ -135,6 +137,7 @@ class Segmentation:
         channels: str | None = None,
     ) -> None:
         """Write `regions` as CSV."""
+        self._spare_input(path, image)
         exports.write_csv(self.regions(image, channels=channels), path)
 
     def to_coco(
@@ -143,6 +146,7 @@ class Segmentation:
         """A COCO data set with a run-length mask for each segment, also written if given a path."""
         dataset = exports.coco_dataset(self.labels, os.fspath(file_name))
         if path is not None:
+            self._spare_input(path)
             exports.write_json(dataset, path)
         return dataset
 
@@ -189,13 +193,24 @@ class Segmentation:
             )
         return self._work
 
+    def _spare_input(self, path: str | os.PathLike[str], image: ImageLike | None = None) -> None:
+        inputs = filter(None, (path_of(image), self._work.source.path if self._work else None))
+        if identity(path) in map(identity, inputs):
+            raise OptionError(
+                f"writing {os.fspath(path)!r} would replace the image that was segmented: choose "
+                "another name."
+            )
+
     def _pixels(self, image: ImageLike | None, channels: str | None) -> Pixels:
         if image is None:
             if self._work is None:
                 raise ImageError("this result doesn't hold its picture: pass that as image=.")
             return self._work.source.open(self.plan.decode_shrink).pixels
         channels = channels or (self._channels if isinstance(image, np.ndarray) else "RGB")
-        pixels = source_of(image, None, channels, self.labels.shape[1]).open().pixels
+        source = source_of(image, None, channels, self.labels.shape[1])
+        if self.n_segments and source.header.shape == self.labels.shape:
+            source.keep_to(self.labels)  # anything may lie under the mask, even NaN
+        pixels = source.open().pixels
         if pixels.shape != self.labels.shape:
             raise ImageError(
                 f"the image is {pixels.shape} upright, but the labels are {self.labels.shape}: "

@@ -40,6 +40,7 @@ class Plan:
     estimated: bool  # whether `seconds` rests on a speed factor that nobody measured
     stages: tuple[StagePlan, ...]
     notes: tuple[str, ...]  # what was given up, and what is unknown
+    short_of_memory: bool = False  # whether anything was given up to save memory
 
     def to_dict(self) -> dict[str, Any]:
         """The fields, ready for JSON."""

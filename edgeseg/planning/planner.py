@@ -19,6 +19,10 @@ _TIME_MARGIN, _REFINE_MARGIN = 1.25, 1.7
 _LAST_RESORT_PIXELS = 1024
 _SIZE_STEP = 0.95  # working sizes are tried in steps of this ratio
 _PIXELS_A_SEGMENT = 4
+_ALPHA_ADVICE = (
+    " The file has transparency, which is planned for its worst case until it is decoded: save it "
+    "without alpha, or pass an array or a PIL image after its load()."
+)
 
 
 def make_plan(header: Header, options: Options) -> Plan:
@@ -39,9 +43,10 @@ def make_plan(header: Header, options: Options) -> Plan:
             remedy = f'pass max_memory="{format_bytes(needed).replace(" ", "")}"'
         else:
             cause, remedy = f"this machine has {format_bytes(limit)} free", "free some memory"
+        advice = _ALPHA_ADVICE if header.unseen_alpha else ""
         raise BudgetError(
             f"a {width}×{height} image needs at least {format_bytes(needed)} ({needed} bytes), "
-            f"but {cause}: {remedy}, or use a smaller image.",
+            f"but {cause}: {remedy}, or use a smaller image.{advice}",
             needed,
         )
     return dataclasses.replace(planner.describe(choice), max_memory=budget)
@@ -108,15 +113,21 @@ class _Planner:
             estimated=options.profile.estimated,
             stages=stages,
             notes=tuple(self._notes(choice, stages, meets_time)),
+            short_of_memory=(
+                choice.lean or choice.decoding.shrink > 1 or self._lowered_for_memory(choice)
+            ),
         )
+
+    def _lowered_for_memory(self, choice: Choice) -> bool:
+        if choice.scale >= self.best:
+            return False
+        return choice.scale < self._in_time(choice._replace(scale=self.best)).scale
 
     def _notes(self, choice: Choice, stages: tuple[StagePlan, ...], meets_time: bool) -> list[str]:
         notes = []
         if choice.scale < self.best:
-            for_time = self._in_time(choice._replace(scale=self.best)).scale <= choice.scale
-            notes.append(
-                f"λ was lowered from {self.best:.4g} to save {'time' if for_time else 'memory'}"
-            )
+            saved = "memory" if self._lowered_for_memory(choice) else "time"
+            notes.append(f"λ was lowered from {self.best:.4g} to save {saved}")
         if choice.lean:
             notes.append("the work buffers are smaller, to save memory")
         if choice.decoding.shrink > 1:

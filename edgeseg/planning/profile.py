@@ -11,6 +11,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from edgeseg.coarse.registry import method_of
 from edgeseg.errors import OptionError, unknown_name
 from edgeseg.planning.units import parse_bytes, parse_seconds
@@ -145,6 +147,7 @@ def _read(path: Path) -> Profile:
 
 def _checked(kinds: Any, needed: str) -> Any:
     def check(value: Any, key: str) -> Any:
+        value = value.item() if isinstance(value, np.generic) else value
         is_number = isinstance(value, int | float) and kinds is not bool
         if not isinstance(value, kinds) or (
             is_number and (value is True or not 0 < value < math.inf)

@@ -1,6 +1,8 @@
 """Arrays as input: any dtype, layout and channel order, read in place."""
 
 import re
+import sys
+from typing import Any
 
 import numpy as np
 
@@ -28,13 +30,18 @@ _SECONDS_PER_CONVERTED_BYTE = 0.25e-9
 
 
 class ArraySource(Source):
-    """An array, or anything with `__array__`."""
+    """An array, or anything with `__array__`, beside what `as_array` made of it."""
 
-    def __init__(self, image: object, mask: object, channels: str) -> None:
-        self._array = _checked_array(image)
+    def __init__(self, image: object, array: Array, mask: object, channels: str) -> None:
+        self._array = _checked_array(image, array)
         self._order = _channel_order(channels, self._array.shape)
         shape = checked_shape(self._array.shape[0], self._array.shape[1], "the array")
         self._mask = Mask.of(mask, shape)
+        hidden = getattr(image, "_mask", None) if isinstance(image, np.ndarray) else None
+        is_masked = hidden is not None and hidden.ndim > 0  # np.ma, which takes long to import
+        if hidden is not None and is_masked:
+            flags: Any = np.atleast_3d(hidden)
+            self._mask = Mask.pack(shape, lambda rows: ~flags[rows].any(axis=2), self._mask)
         if "A" in self._order:
             alpha = self._array[..., self._order.index("A")]
             visible = Mask.pack(shape, lambda rows: alpha[rows] != 0)
@@ -50,7 +57,7 @@ class ArraySource(Source):
             self._mask = visible or self._mask
 
         converted = self._array.dtype != np.uint8
-        masks = (mask is not None) + ("A" in self._order)
+        masks = (mask is not None) + is_masked + ("A" in self._order)
         cost = Cost(
             0,
             self._array.nbytes * _SECONDS_PER_CONVERTED_BYTE * converted,
@@ -90,12 +97,27 @@ class _ConvertedPixels(RandomAccessPixels):
         return self._levels.to_bytes(self._samples[ys, xs])
 
 
-def _checked_array(image: object) -> Array:
-    """The input as (H, W, C)."""
+def as_array(value: object) -> tuple[Array, int]:
+    """The value as an array, and the bytes that this took if it had to be copied."""
+    if isinstance(value, np.ndarray):
+        return np.asarray(value), 0
     try:
-        array = np.asarray(image)
+        view = np.asarray(value)[...]
     except (TypeError, ValueError, RuntimeError) as error:
-        raise ImageError(f"cannot read a {type(image).__name__} as an array: {error}") from error
+        raise ImageError(f"cannot read a {type(value).__name__} as an array: {error}") from error
+    # Memory that only this view holds is new. Converting twice to compare would double the cost.
+    holder: Any = view
+    while getattr(holder, "base", None) is not None:
+        if sys.getrefcount(holder.base) > 2:  # the holder's reference, and the argument
+            return view, 0
+        holder = holder.base
+    if isinstance(holder, bytes):  # Pillow joins them from pieces
+        return view, 2 * len(holder)
+    return view, holder.nbytes if isinstance(holder, np.ndarray) else 0
+
+
+def _checked_array(image: object, array: Array) -> Array:
+    """The input as (H, W, C)."""
     if array.dtype.kind not in "biuf":
         arrived = f"an array of {array.dtype}" if array.ndim else f"a {type(image).__name__}"
         raise ImageError(

@@ -35,8 +35,11 @@ class FileSource(Source):
                 header, self._mask = describe(image, mask, self.name, self._stamp[0])
                 reading_bytes = 0 if _decodes_in_place(image) else header.reading_bytes
         held = len(self._file) if isinstance(self._file, bytes) else 0
-        decodings = tuple(decoding.keeping(held) for decoding in header.decodings)
-        self.header = header._replace(decodings=decodings, reading_bytes=reading_bytes)
+        self.header = header.keeping(held)._replace(reading_bytes=reading_bytes)
+
+    def encoded(self) -> IO[bytes]:
+        """The file's bytes from their start, even if they came through a pipe."""
+        return io.BytesIO(self._file) if isinstance(self._file, bytes) else self._file.open("rb")
 
     def open(self, shrink: int = 1) -> Picture:
         with reporting(self.name), self._image() as image:
@@ -99,8 +102,7 @@ class FileSource(Source):
 
     @contextlib.contextmanager
     def _image(self) -> Iterator[ImageFile.ImageFile]:
-        file = io.BytesIO(self._file) if isinstance(self._file, bytes) else self._file.open("rb")
-        with file:
+        with self.encoded() as file:
             start = file.read(12)
             if not start:
                 raise ImageError(f"{self.name} is empty (0 bytes): it holds no image.")
@@ -113,12 +115,13 @@ def file_behind(image: Image.Image) -> IO[bytes] | None:
     """The file of an image that has only been opened: decoding it here is leaner than loading."""
     untouched = (
         isinstance(image, ImageFile.ImageFile)
-        and image.format in ("JPEG", "MPO", "PNG", "TIFF")
+        and image.format in ("JPEG", "MPO", "PNG", "TIFF", "BMP", "GIF", "PPM", "TGA")
         and image._im is None
         and image.tell() == 0
         and not image.decoderconfig
     )
-    return getattr(image, "fp", None) if untouched else None
+    file = getattr(image, "fp", None)
+    return file if untouched and not getattr(file, "closed", False) else None
 
 
 def _lasting(file: File) -> Path | bytes:

@@ -1,10 +1,12 @@
 """What is known of an input before its pixels are touched, and how it is then opened."""
 
 from abc import ABC, abstractmethod
+from pathlib import Path
 from typing import NamedTuple
 
 from edgeseg.cost import Cost, Shape
 from edgeseg.errors import ImageError
+from edgeseg.native.arrays import Array
 from edgeseg.source.mask import Mask
 from edgeseg.source.pixels import Pixels
 
@@ -30,6 +32,11 @@ class Header(NamedTuple):
     decodings: tuple[Decoding, ...] = (Decoding(1, Cost(0, 0.0)),)  # the best first
     reading_bytes: int = 0  # what each thread that reads the pixels needs to convert them
     mask_runs: int | None = None  # at least `Mask.runs`; None without a mask
+    unseen_alpha: bool = False  # `mask_runs` is the worst case, as the alpha is not decoded yet
+
+    def keeping(self, more_bytes: int) -> "Header":
+        """The same, with that much more memory held however it is decoded."""
+        return self._replace(decodings=tuple(way.keeping(more_bytes) for way in self.decodings))
 
 
 class Picture(NamedTuple):
@@ -43,6 +50,12 @@ class Source(ABC):
     """An input. A result holds on to its source, to cut or draw the picture again."""
 
     header: Header
+    path: Path | None = None  # the file that it came from, if that is known
+    _mask: Mask | None
+
+    def keep_to(self, labels: Array) -> None:
+        """From now on, also leave out the pixels whose label is 0."""
+        self._mask = Mask.pack(self.header.shape, lambda rows: labels[rows] != 0, self._mask)
 
     @abstractmethod
     def open(self, shrink: int = 1) -> Picture:

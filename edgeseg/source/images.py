@@ -2,17 +2,28 @@
 
 import contextlib
 import os
+import threading
 from collections.abc import Iterator
 
 from PIL import Image, ImageFile, UnidentifiedImageError
 
 from edgeseg.cost import Cost
 from edgeseg.errors import ImageError
-from edgeseg.source import decoders, pillow
+from edgeseg.source import decoders, metadata, pillow
 from edgeseg.source.header import MAX_PIXELS, Decoding, Header, Picture, Source, checked_shape
 from edgeseg.source.mask import Mask
 
 _NAME = "the PIL image"
+_LOCKS = [threading.Lock() for _ in range(17)]
+for _lock in _LOCKS:  # a child must inherit neither a held lock nor a half-loaded image
+    os.register_at_fork(
+        before=_lock.acquire, after_in_parent=_lock.release, after_in_child=_lock.release
+    )
+
+
+def lock_for(image: Image.Image) -> threading.Lock:
+    """Held while an image's file is used: loading moves and closes it. Few images share one."""
+    return _LOCKS[id(image) % len(_LOCKS)]
 
 
 class PillowSource(Source):
@@ -22,12 +33,19 @@ class PillowSource(Source):
         self._image = image
         with reporting(_NAME):
             header, self._mask = describe(image, mask, _NAME, _unread_bytes(image))
+            if header.unseen_alpha and _is_loaded(image):
+                visible = pillow.visible_mask(image, pillow.turn_of(image), self._mask)
+                header = header._replace(
+                    mask_runs=visible.runs if visible else None, unseen_alpha=False
+                )
         self.header = header._replace(decodings=header.decodings[:1])
 
     def open(self, shrink: int = 1) -> Picture:
         with reporting(_NAME):
-            self._image.load()
-            return pillow.loaded_picture(self._image, pillow.turn_of(self._image), self._mask)
+            with lock_for(self._image):
+                self._image.load()
+                turn = pillow.turn_of(self._image)
+            return pillow.loaded_picture(self._image, turn, self._mask)
 
 
 def describe(
@@ -38,6 +56,8 @@ def describe(
     options: tuple[Decoding, ...] = (Decoding(1, Cost(0, 0.0)),)
     if isinstance(image, ImageFile.ImageFile) and file_bytes is not None:
         options = decoders.decodings(image, file_bytes)
+        held = metadata.memory_bytes(image)
+        options = tuple(option.keeping(held) for option in options)
     # Pillow turns a TIFF as it loads it, and reports the turned size from the start.
     turn = pillow.UPRIGHT if image.format == "TIFF" else pillow.turn_of(image)
     shape = pillow.upright_shape(image, turn)
@@ -47,11 +67,22 @@ def describe(
         mask_runs = Mask.most_runs(shape)
     if masks := (mask is not None) + image.has_transparency_data:
         options = (options[0].keeping(masks * Mask.memory_bytes(shape)),)
-    return Header(shape, options, pillow.reading_bytes(image, shape), mask_runs), packed
+    reading_bytes = pillow.reading_bytes(image, shape)
+    return Header(shape, options, reading_bytes, mask_runs, image.has_transparency_data), packed
+
+
+def _is_loaded(image: Image.Image) -> bool:
+    return image._im is not None and not getattr(image, "tile", None)
 
 
 def _unread_bytes(image: Image.Image) -> int | None:
     file = getattr(image, "fp", None)
+    is_closed = file is None or getattr(file, "closed", False)
+    if is_closed and not _is_loaded(image):
+        raise ImageError(
+            f"{_NAME} was closed before its pixels were loaded: segment it inside its `with` "
+            "block, call its load() there, or pass its path."
+        )
     if file is None or image._im is not None:
         return None
     position, size = file.tell(), file.seek(0, os.SEEK_END)

@@ -79,18 +79,24 @@ def loaded_picture(
             return samples
         return samples * np.uint16(256) + _read(low_bytes, turn, rows)[..., :3]
 
+    if image.has_transparency_data:
+        mask = visible_mask(image, turn, mask)
+    if low_bytes is None and not _is_deep(image):
+        return Picture(_StripPixels(shape, lambda rows: as_three_channels(colour(rows))), mask)
+    levels = Levels.find(colour, shape, mask)
+    return Picture(_StripPixels(shape, lambda rows: levels.to_bytes(colour(rows))), mask)
+
+
+def visible_mask(image: Image.Image, turn: Turn, within: Mask | None) -> Mask | None:
+    """The pixels of a loaded image with transparency that are not fully transparent."""
+
     def visible(rows: slice) -> Array:
         samples = _read(image, turn, rows)
         if samples.shape[2] == 1:
             return samples[..., 0] != image.info["transparency"]
         return samples[..., 3] != 0
 
-    if image.has_transparency_data:
-        mask = Mask.pack(shape, visible, mask)
-    if low_bytes is None and not _is_deep(image):
-        return Picture(_StripPixels(shape, lambda rows: as_three_channels(colour(rows))), mask)
-    levels = Levels.find(colour, shape, mask)
-    return Picture(_StripPixels(shape, lambda rows: levels.to_bytes(colour(rows))), mask)
+    return Mask.pack(upright_shape(image, turn), visible, within)
 
 
 class _StripPixels(Pixels):

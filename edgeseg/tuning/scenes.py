@@ -1,7 +1,7 @@
 """Made-up pictures that take about as long to decode and to segment as photos do."""
 
 import numpy as np
-from PIL import Image, ImageDraw, ImageFilter
+from PIL import Image
 
 _LEAVES = 22  # gives boundaries about as long as a median photo has
 _GRAIN_TILE = 256
@@ -10,6 +10,8 @@ _GRAIN_LEVELS = 14
 
 def scene(width: int, height: int, seed: int) -> Image.Image:
     """Overlapping ellipses of all sizes, a little blurred, with a sensor's grain."""
+    from PIL import ImageDraw, ImageFilter  # every command imports this module
+
     random = np.random.default_rng(seed)
     small = Image.new("RGB", (width // 2, height // 2), (120, 130, 140))
     draw = ImageDraw.Draw(small)
