@@ -72,6 +72,27 @@ def test_the_pick_is_the_best_in_time_and_its_profile_runs_it(clock, photos):
     assert all(0 < trial.measured_bytes <= trial.memory_bytes for trial in tuning.trials[:2])
 
 
+def test_without_ground_truth_no_method_is_favoured(clock, photos):
+    assert {trial.method for trial in edgeseg.tune(photos).trials} == {"felzenszwalb"}
+    one, other = (
+        {
+            (t.method, t.working_pixels): t.quality
+            for t in edgeseg.tune(photos, methods=order).trials
+        }
+        for order in (["mglp", "felzenszwalb"], ["felzenszwalb", "mglp"])
+    )
+    assert one == other
+    assert {method for (method, _), quality in one.items() if quality == 1} == {
+        "mglp",
+        "felzenszwalb",
+    }
+
+
+def test_a_pick_of_contour_states_the_terms_of_its_weights(clock, photos):
+    assert "non-commercial" in str(edgeseg.tune(photos / "0.jpg", methods="contour"))
+    assert "non-commercial" not in str(edgeseg.tune(photos / "0.jpg", methods="mglp"))
+
+
 def test_an_impossible_target_gets_the_quickest_and_a_note(clock, photos):
     tuning = edgeseg.tune(photos, methods=["mglp"], max_time="1us")
     assert tuning.pick == min(tuning.trials, key=lambda trial: trial.seconds)

@@ -24,7 +24,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--max-time", metavar="TIME", help="the target for each image, such as 50ms")
     add("--max-memory", metavar="SIZE", help="the ceiling for each call, such as 64MB")
     add("--profile", help="the device to tune for, if it is not this machine")
-    add("--methods", default=",".join(METHODS), help="default: %(default)s")
+    add("--methods", help=f"default: {','.join(METHODS)} with ground truth, else the profile's")
     add("--truth", metavar="FOLDER", help="label PNGs, named as the images are")
     add("--output", "-o", type=Path, default="tuned.toml", help="default: %(default)s")
     add("--plot", type=Path, metavar="FILE", help="SVG, PNG or PDF (default: beside the profile)")
@@ -50,7 +50,7 @@ def main(args: argparse.Namespace) -> int:
         args.profile,
         max_time=args.max_time,
         max_memory=args.max_memory,
-        methods=args.methods.split(","),
+        methods=None if args.methods is None else args.methods.split(","),
         truth=args.truth,
     )
     print(json.dumps(tuning.to_dict()) if args.json else tuning)

@@ -36,7 +36,7 @@ class Sweep(NamedTuple):
 
 
 def sweep(examples: list[Example], candidates: list[Profile], tick: Callable[[], object]) -> Sweep:
-    """Without ground truth, an image's reference is the first candidate's result."""
+    """Without ground truth, a method's reference is the result of its own first candidate."""
     plans, errors = _plans(examples, candidates)
     fitting = [c for c in candidates if all(c in each for each in plans.values())]
     notes = [
@@ -78,14 +78,15 @@ def _plans(
 
 
 def _runs_on(example: Example, candidates: list[Profile]) -> dict[Profile, Run]:
-    runs, references = {}, None
+    runs, truth = {}, None
+    finest: dict[str, Array] = {}
     for candidate in candidates:
         with measure() as used:
             result = run(example.image, candidate)
         labels, made = _sampled(result.labels), result.plan
         del result
-        references = references or _references(example, made) or [labels]
-        quality = metrics.covering(labels, references)
+        truth = truth or _references(example, made)
+        quality = metrics.covering(labels, truth or [finest.setdefault(made.method, labels)])
         timing = timed(example.image, candidate, _REPEATS)
         runs[candidate] = Run(example, made, timing, used.rss_bytes, quality)
     return runs

@@ -7,7 +7,7 @@ from dataclasses import replace
 from numpy.typing import ArrayLike
 
 from edgeseg.api import plan
-from edgeseg.coarse.registry import method_of
+from edgeseg.coarse.registry import DEFAULT_METHOD, method_of
 from edgeseg.errors import OptionError
 from edgeseg.planning.profile import Profile, ProfileLike
 from edgeseg.planning.units import format_seconds, parse_bytes, parse_seconds
@@ -17,8 +17,13 @@ from edgeseg.tuning.report import Trial, Tuning
 from edgeseg.tuning.sweep import Run, sweep
 from edgeseg.tuning.timing import decode_factor, speed_factor
 
-METHODS = ("contour", "felzenszwalb", "mglp")  # the closest to people's segmentations first
+METHODS = ("contour", "felzenszwalb", "mglp")
 _SIZES = (2, 1, 1 / 2, 1 / 4, 1 / 8)  # times a method's usual working size
+_UNRANKED = "without ground truth, quality ranks a method's sizes, but not the methods"
+_CONTOUR_TERMS = (
+    "contour's weights were trained on BSDS500, whose terms are non-commercial research and "
+    "education; felzenszwalb and mglp use no trained weights"
+)
 
 
 def tune(
@@ -27,7 +32,7 @@ def tune(
     *,
     max_time: float | str | None = None,
     max_memory: int | str | None = None,
-    methods: str | Iterable[str] = METHODS,
+    methods: str | Iterable[str] | None = None,
     truth: Folder | Iterable[ArrayLike] | None = None,
     progress: bool = True,
 ) -> Tuning:
@@ -40,9 +45,10 @@ def tune(
         max_time: the target for each image. If decoding alone is too slow for it, the pick meets
             it with decoding apart, and a note says so.
         max_memory: the ceiling for each call. An image that cannot fit is left out, with a note.
-        methods: the names of the methods to try.
+        methods: the names of the methods to try. Left out, they are contour, felzenszwalb and
+            mglp if there is ground truth to rank them by, or else only the profile's method.
         truth: a folder of label PNGs named as the images are, or one label map for each image.
-            Without any, quality is agreement with the finest run of the first method.
+            Without any, quality is agreement with the finest run of the same method.
         progress: show a bar on standard error, if that is a terminal.
     """
     from tqdm import tqdm
@@ -55,6 +61,9 @@ def tune(
         max_memory=base.max_memory if max_memory is None else parse_bytes(max_memory),
     )
     examples = examples_of(images, truth)
+    has_truth = bool(examples[0].references)
+    if methods is None:
+        methods = METHODS if has_truth else base.method or DEFAULT_METHOD
     candidates = _candidates(device, [methods] if isinstance(methods, str) else list(methods))
     hidden = None if progress else True
     with tqdm(desc="tuning", total=len(examples), unit="image", leave=False, disable=hidden) as bar:
@@ -77,12 +86,15 @@ def tune(
         )
         profiles[_trial(tuned, its_runs)] = tuned
     pick, shortfall = _pick(list(profiles), device.max_time)
-    finest = next(iter(profiles))
+    if not has_truth and len({trial.method for trial in profiles}) > 1:
+        notes.append(_UNRANKED)
+    if pick.method == "contour":
+        notes.append(_CONTOUR_TERMS)
     return Tuning(
         trials=tuple(profiles),
         pick=pick,
         profile=profiles[pick],
-        reference="the ground truth" if examples[0].references else f"{finest.method}'s finest run",
+        reference="the ground truth" if has_truth else "the method's own finest run",
         images=len(next(iter(runs.values()))),
         notes=(*notes, *shortfall),
     )
