@@ -83,7 +83,7 @@ def plan(
     if isinstance(image, tuple | list) and all(isinstance(side, Integral) for side in image):
         image = _stand_in(image, channels)
         channels = "YUV420" if channels.upper() == "YUV420" else "RGB"
-    return make_plan(source_of(image, mask, channels).header, options)
+    return make_plan(source_of(image, mask, channels).header, options, will_run=False)
 
 
 def refine(

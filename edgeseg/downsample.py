@@ -168,7 +168,8 @@ def _sum_lines(span: ConstU8, line_stride: int, cell: I64, unit: int, sums: U32)
     top_weight = np.uint32(_weight(cell, first, unit))
     bottom_weight = np.uint32(_weight(cell, last, unit) if last > first else 0)
     for at in range(sums.size):
-        sums[at] = top_weight * top[at] + bottom_weight * bottom[at]
+        # `*` would widen to 64 bits, which NEON cannot multiply.
+        sums[at] = np.multiply(top_weight, top[at]) + np.multiply(bottom_weight, bottom[at])
     whole, line = np.uint32(unit), first + 1
     while line + 4 <= last:
         one, two = span[line * line_stride :], span[(line + 1) * line_stride :]
@@ -179,7 +180,7 @@ def _sum_lines(span: ConstU8, line_stride: int, cell: I64, unit: int, sums: U32)
     for rest in range(line, last):
         one = span[rest * line_stride :]
         for at in range(sums.size):
-            sums[at] += whole * one[at]
+            sums[at] += np.multiply(whole, one[at])
 
 
 @kernel

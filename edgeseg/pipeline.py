@@ -79,13 +79,15 @@ def coarse_stages(
     with stopwatch.stage("downsample"):
         working = downsample(picture, plan.working_shape, threads)
     with stopwatch.stage("coarse"):
+        if working.rgb.max() == 1:  # a drawing in 0 and 1, not a black picture
+            working = working._replace(rgb=working.rgb * 255)
         image = WorkingImage(working.rgb, threads)
         regions = options.method.segment(image, options.merge)
     with stopwatch.stage("merge"):
-        hierarchy = Hierarchy.of(working, regions, options.method.linkage)
+        hierarchy = Hierarchy.of(working, regions, options.linkage or options.method.linkage)
         bias = bias_for(working.rgb, hierarchy.leaves) if bias_for else None
         segments = hierarchy.leaves.n_regions
-        if options.merge:
+        if options.linkage:
             segments = hierarchy.tree(image, bias).segments_at(DEFAULT_THRESHOLD)
     return hierarchy, options.n_segments or segments
 

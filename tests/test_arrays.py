@@ -82,7 +82,7 @@ def test_grey_in_each_form():
 
 def test_signed_data_starts_at_its_lowest_value():
     image = IMAGE.copy()
-    image[0, :2] = [[0], [255]]
+    image[:20], image[-20:] = 0, 255
     for signed in ((image - 128.0).astype(np.int8), image / 127.5 - 1):
         assert np.array_equal(edgeseg.run(signed), edgeseg.run(image))
 
@@ -92,6 +92,37 @@ def test_floats_that_overshoot_a_little_are_clipped(white):
     image, floats = IMAGE.copy(), IMAGE * (white / 255)
     image[0, :2], floats[0, :2] = [[0], [255]], [[-0.02 * white], [1.03 * white]]
     assert np.array_equal(edgeseg.run(floats), edgeseg.run(image))
+
+
+@pytest.mark.parametrize(
+    ("clean", "outlier"), [(IMAGE * np.uint16(16), 65535), (IMAGE + 0.0, -9999), (IMAGE * 1.0, 1e9)]
+)
+def test_a_hot_pixel_does_not_darken_the_picture(clean, outlier):
+    spoilt = clean.copy()
+    spoilt[0, 0] = outlier
+    assert edgeseg.metrics.covering(edgeseg.run(spoilt), edgeseg.run(clean).labels) > 0.999
+
+
+@pytest.mark.parametrize(
+    "narrow", [GREY * np.uint16(2) + 29000, GREY / 20 + 280, GREY / 255e3, GREY * -1e-3]
+)
+def test_data_that_fills_little_of_its_range_is_stretched(narrow):
+    assert edgeseg.metrics.covering(edgeseg.run(narrow), edgeseg.run(GREY).labels) > 0.97
+
+
+@pytest.mark.parametrize("dtype", ["u1", "i8"])
+def test_a_drawing_in_0_and_1_is_not_black(dtype):
+    drawing = GREY > 100
+    assert (
+        edgeseg.metrics.covering(edgeseg.run(drawing.astype(dtype)), edgeseg.run(drawing).labels)
+        > 0.97
+    )
+
+
+def test_a_small_mark_on_a_blank_page_keeps_its_contrast():
+    page = np.zeros((400, 600), np.uint8)
+    page[101:104, 201:204] = 200
+    assert np.array_equal(edgeseg.run(page / 255, n_segments=2), edgeseg.run(page, n_segments=2))
 
 
 def test_transparent_pixels_are_outside_the_mask():

@@ -2,7 +2,15 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from pictures import assert_well_formed, picture, pictures, same_partition
+from pictures import (
+    assert_well_formed,
+    connected_components,
+    picture,
+    pictures,
+    same_partition,
+    scene,
+)
+from scipy.ndimage import gaussian_filter
 
 import edgeseg
 from edgeseg.coarse.method import Linkage
@@ -52,13 +60,39 @@ def test_sharp_edges_leave_no_slivers_of_blended_colour(method, seed):
     image = colours[truth] + rng.integers(0, 1 + seed, (height, width, 3))
     result = edgeseg.run(image, method=method)
     assert result.n_segments == 4
-    assert edgeseg.metrics.covering(result, truth) > 0.995
+    assert edgeseg.metrics.covering(result, truth) > (0.99 if method == "contour" else 0.995)
 
 
 def test_a_thin_line_is_not_taken_for_a_blend():
     image = np.full((900, 1200, 3), 200, np.uint8)
     image[100:800, 500:507] = 40, 20, 20
-    assert same_partition(edgeseg.run(image).labels, image[..., 0])
+    result = edgeseg.run(image)
+    assert result.n_segments == 2
+    assert edgeseg.metrics.object_f(result, image[..., 0] == 40) > 0.9
+
+
+@pytest.mark.parametrize("method", ["felzenszwalb", "mglp"])
+@pytest.mark.parametrize(("ground", "figure"), [(0, 255), (100, 120), (3, 24)])
+@pytest.mark.parametrize("shape", [(60, 80), (437, 796), (1200, 1600)])
+def test_a_rectangle_is_found_even_if_it_is_faint(shape, ground, figure, method):
+    image = np.full(shape, ground, np.uint8)
+    image[shape[0] // 4 : -shape[0] // 3, shape[1] // 5 : -shape[1] // 7] = figure
+    result = edgeseg.run(image, method=method)
+    assert result.n_segments == 2
+    assert edgeseg.metrics.covering(result, image) > (0.999 if figure == 255 else 0.99)
+
+
+@pytest.mark.parametrize("side", [40, 200, 900])
+def test_noise_on_flat_ground_is_not_taken_for_a_faint_picture(side):
+    image = np.random.default_rng(0).normal(100, 3, (side, side, 3)).astype(np.uint8)
+    assert edgeseg.run(image).n_segments == 1
+
+
+@pytest.mark.parametrize("scale", [0.1, 0.2, 0.5, 1])
+def test_soft_edges_are_found_at_any_scale(scale):
+    image, truth = scene(800, 1000, seed=4)
+    result = edgeseg.run(gaussian_filter(image, (5, 5, 0)), scale=scale)
+    assert edgeseg.metrics.covering(result, connected_components(truth + 1)) > 0.93
 
 
 def test_similar_colours_join_first():

@@ -109,7 +109,7 @@ def errors(image, truth, shrink):
     return [(edgeseg.refine(image, coarse, mode=m) != truth).sum() for m in ("cascade", "nearest")]
 
 
-@pytest.mark.parametrize("shrink", [3, 8, 11.3, 15])
+@pytest.mark.parametrize("shrink", [3, 3.6, 5, 6, 7, 8, 11.3, 15])
 def test_boundaries_are_closer_than_nearest_neighbours(shrink):
     truth = scene(800, 1000, seed=2)[1] < 2
     texture = np.random.default_rng(0).integers(0, 30, (*truth.shape, 3), np.uint8)
@@ -125,6 +125,13 @@ def test_boundaries_are_closer_than_nearest_neighbours(shrink):
 def test_a_level_horizon_is_found_exactly():
     truth = np.broadcast_to((np.arange(400) > 202)[:, None], (400, 6000))
     assert errors(truth * np.uint8(200), truth, 16)[0] == 0
+
+
+@pytest.mark.parametrize("shrink", [3, 6.2, 8, 10.7])
+def test_straight_edges_are_found_across_seams_and_round_corners(shrink):
+    truth = np.zeros((1500, 1900), bool)
+    truth[301:1173, 277:1602] = True
+    assert errors(truth * np.uint8(200), truth, shrink)[0] <= 44  # a 100th of the outline
 
 
 def test_segments_one_cell_thin_survive():

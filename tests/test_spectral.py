@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 from scipy import linalg
 from skimage.measure import label
 
+import edgeseg
 from edgeseg.coarse._affinity import add_product, contour_graph, half_disc, most_offsets
 from edgeseg.coarse._clusters import discretise, k_means
 from edgeseg.coarse._eigenvectors import smallest_eigenpairs
@@ -180,7 +181,7 @@ def quadrants(noise):
 @pytest.mark.parametrize("method", [NCut(partitions=4), MultiscaleNCut(partitions=4), GPb()])
 def test_four_rectangles_are_found(method, noise):
     image, truth = quadrants(noise)
-    assert covering(method.segment(image, merging=False).labels, [truth]) > 0.96
+    assert covering(edgeseg.run(image.rgb, method=method, merge=False), [truth]) > 0.96
 
 
 def test_gpb_parts_two_textures_of_the_same_colours():
@@ -237,6 +238,7 @@ import re, sys, zlib
 from pathlib import Path
 import numpy as np
 from edgeseg.coarse.gpb import GPb
+import edgeseg
 from edgeseg.coarse.method import WorkingImage
 from edgeseg.coarse.multiscale_ncut import MultiscaleNCut
 from edgeseg.coarse.ncut import NCut

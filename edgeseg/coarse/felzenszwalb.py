@@ -16,7 +16,7 @@ from edgeseg.structures.counting_sort import counting_sort
 from edgeseg.structures.union_find import find, unite
 
 # Weights are Lab distances in whole steps, so that they can be counted into order. A region stops
-# growing once k / size falls below one step: that suits leaves, while final regions need fine steps.
+# growing once k / size falls below one step: that suits leaves, but final regions need fine steps.
 LEAF_STEPS, FINAL_STEPS = 32, 256  # for each Lab unit
 _HEAVIEST = 128  # Lab units
 _NO_EDGE = 0xFFFF
@@ -40,13 +40,13 @@ class Felzenszwalb(Method):
     useful_pixels: ClassVar[int] = 38_500
     least_pixels: ClassVar[int] = 16_000
     linkage: ClassVar[Linkage] = Linkage(
-        cut=0.55,
+        cut=0.59,
         boundary_floor=0.45,
         histogram=1.0,
         histogram_floor=0.001,
-        colour=-0.37,
+        colour=-0.2,
         colour_floor=1.3,
-        size=0.4,
+        size=0.5,
         contact=0.27,
         texture=1.0,
         dissolve_slivers=True,
@@ -61,6 +61,8 @@ class Felzenszwalb(Method):
 
     def segment(self, image: WorkingImage, merging: bool) -> Regions:
         k, sigma, _ = self._settings(merging)
+        if merging:  # past the useful size, an edge's step is spread over more pixels
+            k *= min(1.0, (self.useful_pixels / image.lab[0].size) ** 0.5)
         return segment_graph(
             blur(image.lab, sigma * image.zoom),
             k * image.zoom**2,

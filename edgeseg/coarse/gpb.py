@@ -13,8 +13,6 @@ from edgeseg.coarse._oriented import oriented_watershed
 from edgeseg.coarse._settings import check_range
 from edgeseg.coarse.method import REFERENCE_PIXELS, Linkage, Method, Regions, WorkingImage
 from edgeseg.cost import Cost, Shape
-from edgeseg.merge.agglomerate import agglomerate
-from edgeseg.merge.tree import DEFAULT_THRESHOLD
 from edgeseg.structures.watershed import max_basins
 
 _SPECTRAL_WEIGHT = 0.06
@@ -43,19 +41,18 @@ class GPb(Method):
         check_range(self, "eigenvectors", 0, 64)
 
     def segment(self, image: WorkingImage, merging: bool) -> Regions:
-        """The oriented watershed's basins or, without `merging`, a cut of the ultrametric map."""
+        """The oriented watershed's basins."""
         if (image.rgb == image.rgb[0, 0]).all():
             return Regions(np.zeros(image.rgb.shape[:2], np.int32), 1)
         oriented = local_gradient(image)
         if self.eigenvectors:
             spectral = spectral_gradient(oriented, image.zoom, self.eigenvectors)
             oriented += _SPECTRAL_WEIGHT * spectral
-        basins, count, strength = oriented_watershed(oriented, max(round(_ARC * image.zoom), 3))
-        if merging:
-            return Regions(basins, count, strength)
-        tree = agglomerate(image.lab, basins, count, strength, Linkage(cut=float(self.threshold)))
-        numbers, count = tree.cut(tree.segments_at(DEFAULT_THRESHOLD))
-        return Regions((numbers - 1).take(basins), count, strength)
+        return Regions(*oriented_watershed(oriented, max(round(_ARC * image.zoom), 3)))
+
+    def own_linkage(self) -> Linkage:
+        """The ultrametric map."""
+        return Linkage(cut=float(self.threshold))
 
     def cost(self, shape: Shape) -> Cost:
         pixels = math.prod(shape)

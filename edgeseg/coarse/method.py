@@ -7,7 +7,7 @@ from typing import ClassVar, NamedTuple
 from edgeseg.caching import cached_property
 from edgeseg.cost import Cost, Shape
 from edgeseg.native.arrays import Array
-from edgeseg.structures.colour import to_lab
+from edgeseg.structures.colour import raise_contrast, to_lab
 
 # Lengths and areas in a method's settings are pixels of a picture of this size, the papers' own.
 # A method scales them to the working image, so that its regions don't depend on λ.
@@ -23,8 +23,8 @@ class WorkingImage:
 
     @cached_property
     def lab(self) -> Array:
-        """(3, h, w) float32 CIELAB, shared with the merge stage: don't write to it."""
-        return to_lab(self.rgb)
+        """(3, h, w) float32 CIELAB, stretched if it is dim. The merge stage shares it."""
+        return raise_contrast(to_lab(self.rgb))
 
     @property
     def zoom(self) -> float:
@@ -37,7 +37,7 @@ class Regions(NamedTuple):
 
     labels: Array  # (h, w) int32, 0..count-1, each one 8-connected piece
     n_regions: int
-    strength: Array | None = None  # (h, w) float32 boundary strength; None is the Lab gradient
+    strength: Array | None = None  # (h, w) float32 boundary strength; None is the Lab step
 
 
 class Linkage(NamedTuple):
@@ -91,6 +91,10 @@ class Method(ABC):
     @abstractmethod
     def max_regions(self, shape: Shape, merging: bool) -> int:
         """The most regions that `segment` can return for any content. It sizes the merge stage."""
+
+    def own_linkage(self) -> Linkage | None:
+        """For a method whose result in its paper is a cut of a tree: how that tree joins leaves."""
+        return None
 
     def unknown_costs(self) -> tuple[str, ...]:
         """Which of "memory" and "time" `cost` cannot vouch for."""

@@ -63,15 +63,15 @@ class MGLP(Method):
     name: ClassVar[str] = "mglp"
     useful_pixels: ClassVar[int] = 40_000
     linkage: ClassVar[Linkage] = Linkage(
-        cut=0.66,
+        cut=0.19,
         boundary_floor=0.45,
-        histogram=1.0,
-        histogram_floor=0.011,
+        histogram=1.3,
+        histogram_floor=0.004,
         colour=-0.37,
         colour_floor=1.3,
-        size=0.37,
-        contact=0.27,
-        texture=1.0,
+        size=0.57,
+        contact=0.39,
+        texture=0.65,
         dissolve_slivers=True,
     )
 

@@ -75,7 +75,7 @@ def _checked(dataset: Dataset, root: Path) -> Dataset:
     return dataset
 
 
-def _pictures(folder: Path) -> list[Path]:
+def pictures_in(folder: Path) -> list[Path]:
     suffixes = Image.registered_extensions().keys() | {".heic", ".heif"}
     return sorted(path for path in folder.glob("[!.]*") if path.suffix.lower() in suffixes)
 
@@ -87,30 +87,30 @@ def _bsds_samples(base: Path, split: str) -> list[Sample]:
     truths = {path.stem: (path,) for path in (base / "groundTruth" / split).glob("*.mat")}
     return [
         Sample(path.stem, path, truths.get(path.stem, ()), _read_bsds)
-        for path in _pictures(base / "images" / split)
+        for path in pictures_in(base / "images" / split)
     ]
 
 
 def _weizmann_samples(root: Path) -> list[Sample]:
     return [
-        Sample(case.name, path, tuple(_pictures(case / "human_seg")), _read_weizmann)
+        Sample(case.name, path, tuple(pictures_in(case / "human_seg")), _read_weizmann)
         for case in sorted(root.iterdir())
-        for path in _pictures(case / "src_color")[:1]
+        for path in pictures_in(case / "src_color")[:1]
     ]
 
 
 def _folder_samples(root: Path) -> list[Sample]:
     truths = defaultdict(list)
-    for path in _pictures(root / "labels"):
+    for path in pictures_in(root / "labels"):
         truths[path.stem].append(path)
     return [
         Sample(
             path.stem,
             path,
-            (*truths[path.stem], *_pictures(root / "labels" / path.stem)),
-            _read_label_pictures,
+            (*truths[path.stem], *pictures_in(root / "labels" / path.stem)),
+            read_label_pictures,
         )
-        for path in _pictures(root / "images")
+        for path in pictures_in(root / "images")
     ]
 
 
@@ -132,7 +132,7 @@ def _read_weizmann(paths: tuple[Path, ...]) -> list[Array]:
     return [votes >= min(2, len(paths))]
 
 
-def _read_label_pictures(paths: tuple[Path, ...]) -> list[Array]:
+def read_label_pictures(paths: tuple[Path, ...]) -> list[Array]:
     """Each grey level, palette index or colour is one region."""
     pictures = [_read_picture(path) for path in paths]
     return [each if each.ndim == 2 else each @ 256 ** np.arange(each.shape[2]) for each in pictures]

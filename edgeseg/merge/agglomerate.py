@@ -10,11 +10,11 @@ import numpy as np
 
 from edgeseg.coarse.method import Linkage
 from edgeseg.merge.appearance import FEATURES, describe, price
+from edgeseg.merge.scale import at_tuned_scale
 from edgeseg.merge.tree import Tree
 from edgeseg.native import helper, kernel
 from edgeseg.native.arrays import F32, F64, I32, I64, Array, F32x2, I32x2
 from edgeseg.structures import region_graph as graphs
-from edgeseg.structures.colour import gradient
 from edgeseg.structures.heap import entry, item_of, pop, push
 
 _TOLERANCE = 1.02  # an edge whose price rose by less than this keeps its turn
@@ -37,18 +37,18 @@ def agglomerate(
     bias: Bias | None = None,
 ) -> Tree:
     """The tree over int32 `labels` in 0..count-1, where -1 belongs to no region."""
+    reach, cut = 1, linkage.cut
     if strength is None:
-        # An edge raises the gradient on both of its sides. A boundary beside it has only one such.
-        graph = graphs.region_graph(labels, count, gradient(lab), weaker=True)
-    else:
-        graph = graphs.region_graph(labels, count, strength)
+        strength, reach, factor = at_tuned_scale(lab)
+        lab, cut = strength, cut * factor
+    graph = graphs.region_graph(labels, count, strength, reach)
     if bias:
         floors = np.float32(linkage.boundary_floor) * graph.length
         graph.strength[:] = (graph.strength + floors) * bias(graph.ends) - floors
     edges = len(graph.ends)
     joins, prices = np.empty((count, 2), np.int32), np.empty(count, np.float32)
     made = _join_all(
-        describe(lab, labels, count, linkage.dissolve_slivers),
+        describe(lab, labels, count, reach, linkage.dissolve_slivers),
         graph.ends.reshape(-1),
         graph.length,
         graph.strength,
@@ -63,7 +63,7 @@ def agglomerate(
         prices,
     )
     rising = np.maximum.accumulate(prices[:made])
-    return Tree(count, joins[:made], rising / (rising + np.float32(linkage.cut)))
+    return Tree(count, joins[:made], rising / (rising + np.float32(cut)))
 
 
 # Edge e has the ends 2e and 2e + 1. `owner` gives an end's region, and each region has a linked

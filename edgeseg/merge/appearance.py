@@ -18,14 +18,18 @@ _NOISE_FLOOR = 2.0  # Lab units of roughness that a flat area has anyway
 _BLEND_CONTRAST, _BLEND_SHARE, _BLEND_DETOUR = 12.0, 0.03, 0.3
 _BLEND_VOTE = 0.005
 _SOLID = 0.3  # with fewer votes a pixel than this, a region is a sliver, and cheaper to join
+_SLIVER_WIDTH = 3
 Channels = tuple[F32, F32, F32]
 
 
-def describe(lab: Array, labels: Array, count: int, dissolve_slivers: bool) -> Array:
-    """One float32 row for each region. Rows add up when regions join."""
+def describe(lab: Array, labels: Array, count: int, reach: int, dissolve_slivers: bool) -> Array:
+    """One float32 row for each region. Rows add up when regions join.
+
+    A pixel's neighbours lie `reach` away.
+    """
     features = np.zeros((count, FEATURES), np.float32)
     scratch = np.empty((2, labels.shape[1]), np.float32)
-    _add_pixels(lab, labels, _BLEND_VOTE if dissolve_slivers else 1.0, scratch, features)
+    _add_pixels(lab, labels, reach, _BLEND_VOTE if dissolve_slivers else 1.0, scratch, features)
     return features
 
 
@@ -66,7 +70,7 @@ def _row(lab: F32x3, y: int, start: int) -> Channels:
 
 @kernel
 def _add_pixels(
-    lab: F32x3, labels: I32x2, blend_vote: float, scratch: F32x2, features: F32x2
+    lab: F32x3, labels: I32x2, reach: int, blend_vote: float, scratch: F32x2, features: F32x2
 ) -> None:
     chroma_scale, middle = (
         np.float32((_BINS - 1) / (2 * _CHROMA_RANGE)),
@@ -76,9 +80,10 @@ def _add_pixels(
     for y in range(height):
         for x in range(width):
             roughness[x], blend[x] = _NOISE_FLOOR, 0
-        above, below = _row(lab, max(y - 1, 0), 0), _row(lab, min(y + 1, height - 1), 0)
+        above, below = _row(lab, max(y - reach, 0), 0), _row(lab, min(y + reach, height - 1), 0)
         _compare(above, _row(lab, y, 0), below, roughness, blend)
-        _compare(_row(lab, y, 0), _row(lab, y, 1), _row(lab, y, 2), roughness[1:-1], blend[1:-1])
+        left, own, right = _row(lab, y, 0), _row(lab, y, reach), _row(lab, y, 2 * reach)
+        _compare(left, own, right, roughness[reach:-reach], blend[reach:-reach])
         for x in range(width):
             if labels[y, x] < 0:
                 continue
@@ -86,9 +91,9 @@ def _add_pixels(
             for channel in range(3):
                 region[channel] += lab[channel, y, x]
             region[_SIZE] += 1
-            region[_ROUGHNESS] += np.sqrt(roughness[x])
             vote = np.float32(blend_vote) if blend[x] > 0 else np.float32(1)
             region[_VOTES] += vote
+            region[_ROUGHNESS] += vote * np.sqrt(roughness[x])
             _vote(region[_HISTOGRAMS:], lab[0, y, x] * np.float32((_BINS - 1) / 100), vote)
             _vote(region[_HISTOGRAMS + _BINS :], lab[1, y, x] * chroma_scale + middle, vote)
             _vote(region[_HISTOGRAMS + 2 * _BINS :], lab[2, y, x] * chroma_scale + middle, vote)
@@ -112,13 +117,19 @@ def _log_power(base: float, exponent: float) -> float:
 
 
 @helper
+def _solidity(region: F32, length: int) -> float:
+    """Near 0 for a sliver, towards a region along its side but not one at its end."""
+    return region[_VOTES] / (_SOLID * min(region[_SIZE], _SLIVER_WIDTH * length))
+
+
+@helper
 def price(
     first: F32, second: F32, length: int, strength: float, linkage: F64, pixels: int
 ) -> float:
     """The cost of joining two regions. `linkage` holds the fields of a `Linkage`."""
     boundary_floor, histogram, histogram_floor = linkage[1], linkage[2], linkage[3]
     colour, colour_floor, size, contact = linkage[4], linkage[5], linkage[6], linkage[7]
-    roughness_ratio = first[_ROUGHNESS] * second[_SIZE] / (second[_ROUGHNESS] * first[_SIZE])
+    roughness_ratio = first[_ROUGHNESS] * second[_VOTES] / (second[_ROUGHNESS] * first[_VOTES])
     texture = linkage[8] * math.log(roughness_ratio) ** 2
     harmonic = 2.0 * first[_SIZE] * second[_SIZE] / (first[_SIZE] + second[_SIZE])
     squared_distance = 0.0
@@ -130,9 +141,5 @@ def price(
         + _log_power(harmonic / pixels, size)
         - _log_power(length / math.sqrt(harmonic), contact)
     )
-    votes = min(first[_VOTES] / first[_SIZE], second[_VOTES] / second[_SIZE])
-    return (
-        min(1.0, votes / _SOLID)
-        * (strength / length + boundary_floor)
-        * math.exp(np.float32(exponent))
-    )
+    discount = min(_solidity(first, length), _solidity(second, length), 1.0)
+    return discount * (strength / length + boundary_floor) * math.exp(np.float32(exponent))

@@ -8,7 +8,7 @@ import numpy as np
 from edgeseg.coarse.method import Linkage, Regions, WorkingImage
 from edgeseg.cost import Cost, Shape
 from edgeseg.downsample import Downsampled
-from edgeseg.merge import agglomerate
+from edgeseg.merge import agglomerate, scale
 from edgeseg.merge.subdivide import subdivide
 from edgeseg.merge.tree import Tree
 from edgeseg.native.arrays import Array
@@ -25,6 +25,7 @@ def cost(working: Shape, regions: int, merging: bool, masked: bool) -> Cost:
     """The cost of building the tree, if `merging`, and taking one cut."""
     cells = working[0] * working[1]
     memory = cells * (16 + 16 * masked) + merging * agglomerate.memory_bytes(regions, cells)
+    memory += merging * scale.memory_bytes(cells)
     seconds = 2e-9 * cells + merging * (10e-9 * cells + 0.25e-6 * regions)
     return Cost(memory, seconds, 4 * cells + 16 * regions)
 

@@ -45,7 +45,7 @@ def estimate(header: Header, options: Options, choice: Choice) -> tuple[StagePla
     cells, masked = working[0] * working[1], header.mask_runs is not None
     regions = min(options.method.max_regions(working, options.merge), cells)
     coarse = options.method.cost(working)
-    merge = hierarchy.cost(working, regions, options.merge, masked)
+    merge = hierarchy.cost(working, regions, options.linkage is not None, masked)
     refiner = Refiner(options.refine, choice.threads, choice.lean)
     costs = {
         "decode": choice.decoding.cost,

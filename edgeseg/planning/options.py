@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from numbers import Integral, Real
 
-from edgeseg.coarse.method import Method
+from edgeseg.coarse.method import Linkage, Method
 from edgeseg.coarse.registry import DEFAULT_METHOD, MethodLike, method_of
 from edgeseg.errors import OptionError
 from edgeseg.planning.profile import Profile, ProfileLike
@@ -52,6 +52,11 @@ class Options:
             bool(merge),
             Refiner(refine).mode,
         )
+
+    @property
+    def linkage(self) -> Linkage | None:
+        """How the method's regions are joined, if they are."""
+        return self.method.linkage if self.merge else self.method.own_linkage()
 
 
 def checked_count(n_segments: object) -> int:

@@ -25,13 +25,13 @@ _ALPHA_ADVICE = (
 )
 
 
-def make_plan(header: Header, options: Options) -> Plan:
+def make_plan(header: Header, options: Options, will_run: bool = True) -> Plan:
     """The best plan that fits, or `BudgetError`. It reads no pixels."""
     budget = options.max_memory or options.profile.call_budget
     planner = _Planner(header, options)
     free = machine.free_bytes()
     choice = planner.choose(limit := min(budget or free, free))
-    if choice and planner.memory(choice) + machine.RUNTIME_BYTES > free:
+    if will_run and choice and planner.memory(choice) + machine.RUNTIME_BYTES > free:
         machine.load_runtime()  # or the first call would count on memory that this takes
         free = machine.free_bytes()
         choice = planner.choose(limit := min(budget or free, free))

@@ -13,8 +13,10 @@ from edgeseg.native import helper, kernel
 from edgeseg.native.arrays import I32, U8, Array, I32x2, LabelMap, LabelRow, U8x2
 from edgeseg.native.casts import signed, unsigned
 
-# Columns of the table of uncertain cells: where it is, and its uncertain neighbours' rows in it.
-ROW, COLUMN, LEFT, RIGHT, UP, DOWN = range(6)
+# Columns of the table of uncertain cells: where it is, its uncertain neighbours' rows in the table,
+# and, once its graph is built, the node of a seed beside it that has its label.
+COLUMNS = 7
+ROW, COLUMN, LEFT, RIGHT, UP, DOWN, ANCHOR = range(COLUMNS)
 CERTAIN = -1
 _INTERIOR, _BOUNDARY, _UNCERTAIN = range(3)
 _RING = ((-1, -1), (-1, 0), (-1, 1), (0, -1), (0, 1), (1, -1), (1, 0), (1, 1))

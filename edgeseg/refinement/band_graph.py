@@ -7,7 +7,7 @@ After them come the seeds: the children of certain cells that touch an uncertain
 from edgeseg.native import helper, kernel
 from edgeseg.native.arrays import I32, U16, U32, I32x2, LabelMap, U8x2, U32x2
 from edgeseg.native.casts import signed, unsigned
-from edgeseg.refinement.band import CERTAIN, COLUMN, DOWN, LEFT, RIGHT, ROW, UP
+from edgeseg.refinement.band import ANCHOR, CERTAIN, COLUMN, DOWN, LEFT, RIGHT, ROW, UP
 from edgeseg.refinement.propagator import UNLABELLED, join, label_of, seed
 from edgeseg.structures.counting_sort import counting_sort
 
@@ -16,6 +16,8 @@ WEIGHT_LEVELS = 256
 # Added to an edge that crosses the prior: the coarser boundary with its stairs cut. It holds the
 # boundary there on flat or noisy ground, and lets it go to an edge that is stronger by this much.
 PRIOR = 12
+_CLEARLY = 2 * PRIOR  # a colour difference that noise doesn't reach
+_NO_ANCHOR = -1
 
 Nodes = tuple[I32, I32, I32, I32]  # ys, xs, parent, prior
 
@@ -91,7 +93,7 @@ def _build(labels: LabelMap, size: int, split: int, band: I32x2, nodes: Nodes, e
 
         # At the picture's edge, the second row or column of children may not exist.
         high, wide = 1 + (row * cell + size < height), 1 + (column * cell + size < width)
-        place = first, row, column, size, split
+        place, first_seed = (first, row, column, size, split), counts[0]
         if column > 0:
             counts = _add_side(labels, place, (0, -1), band[index, LEFT], high, graph, counts)
         if row > 0:
@@ -101,6 +103,10 @@ def _build(labels: LabelMap, size: int, split: int, band: I32x2, nodes: Nodes, e
             counts = _add_side(labels, place, (0, 1), CERTAIN, high, graph, counts)
         if row < last_row and band[index, DOWN] == CERTAIN:
             counts = _add_side(labels, place, (1, 0), CERTAIN, wide, graph, counts)
+        own, anchor = labels[unsigned(row * cell), unsigned(column)], _NO_ANCHOR
+        for node in range(first_seed, counts[0], split):
+            anchor = node if nodes[3][unsigned(node)] == own else anchor
+        band[index, ANCHOR] = anchor
         if split == 2:
             count = _offer_edge(edges, counts[1], first, first + 1, wide == 2)
             count = _offer_edge(edges, count, first + 2, first + 3, wide + high == 4)
@@ -147,6 +153,38 @@ def follow_coarse(
 
 
 @helper
+def _difference(colours: U8x2, one: int, other: int) -> int:
+    total = 0
+    for channel in range(3):
+        total += abs(
+            signed(colours[unsigned(one), channel]) - signed(colours[unsigned(other), channel])
+        )
+    return total >> 1
+
+
+@kernel
+def follow_colours(band: I32x2, children: int, colours: U8x2, prior: I32) -> None:
+    """Move a child's prior across the boundary if it clearly has the other side's colour.
+
+    Otherwise a single seed on the wrong side of a straight edge would take the whole strip between
+    the edge and the prior, which is all of one colour.
+    """
+    for index in range(len(band)):
+        anchor = rival = band[index, ANCHOR]
+        if anchor == _NO_ANCHOR:
+            continue
+        for link in range(LEFT, DOWN + 1):
+            neighbour = band[index, link]
+            seen = band[unsigned(index if neighbour == CERTAIN else neighbour), ANCHOR]
+            seen = anchor if seen == _NO_ANCHOR else seen
+            rival = seen if prior[unsigned(seen)] != prior[unsigned(anchor)] else rival
+        if _difference(colours, anchor, rival) > _CLEARLY:
+            for node in range(index * children, (index + 1) * children):
+                lead = _difference(colours, node, anchor) - _difference(colours, node, rival)
+                prior[unsigned(node)] = prior[unsigned(rival if lead > _CLEARLY else node)]
+
+
+@helper
 def _has_free_end(own: int, others: int) -> bool:
     return (own == UNLABELLED) | (others == UNLABELLED)
 
@@ -163,10 +201,7 @@ def propagate(
     doubtful = 0
     for edge in range(len(edges)):
         one, other = edges[edge, 0], edges[edge, 1]
-        difference = 0
-        for channel in range(3):
-            difference += abs(signed(colours[one, channel]) - signed(colours[other, channel]))
-        weight = (difference >> 1) + PRIOR * (prior[one] != prior[other])
+        weight = _difference(colours, one, other) + PRIOR * (prior[one] != prior[other])
         own, others = parent[one], parent[other]
         # UNLABELLED has every bit set, so `&` hands a label on, and `| blocked` hides it.
         blocked = (PRIOR - 1 - weight) >> 63

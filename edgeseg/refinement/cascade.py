@@ -13,14 +13,13 @@ import numpy as np
 from edgeseg.cost import Cost, Shape
 from edgeseg.native.arrays import Array
 from edgeseg.native.threads import share
-from edgeseg.refinement import band, band_graph
+from edgeseg.refinement import band, band_graph, seams
 from edgeseg.refinement.nearest import enlarge, split_rows
 from edgeseg.source.header import Header, Picture
 from edgeseg.source.pixels import WIDEST_SPREAD
 
 _FEWEST_CELLS, _MOST_CELLS = 3072, 32768
-_BYTES_A_CELL = 24 + 34 * band_graph.MOST_NODES_A_CELL
-_WORTH_SHARING = 1000  # boundary cells
+_BYTES_A_CELL = 4 * band.COLUMNS + 34 * band_graph.MOST_NODES_A_CELL
 _LEAN = 4  # a lean workspace is this many times smaller
 
 
@@ -37,7 +36,7 @@ class Workspace:
     def __init__(self, shape: Shape, lean: bool) -> None:
         cells = _capacity(shape, lean)
         nodes = band_graph.MOST_NODES_A_CELL * cells + 1  # and one for an unwanted offer
-        self.band = np.empty((cells, 6), np.int32)
+        self.band = np.empty((cells, band.COLUMNS), np.int32)
         self.ys, self.xs, self.parent, self.prior = np.empty((4, nodes), np.int32)
         self.colours = np.empty((nodes, 4), np.uint8)
         self.edges = np.empty((nodes, 2), np.uint32)
@@ -62,55 +61,42 @@ def steps(shape: Shape, coarse: Shape) -> list[Step]:
     if coarse == shape:
         return []
     cell = 1 << (min(shape[0] // coarse[0], shape[1] // coarse[1]).bit_length() - 1)
-    # The halvings move a boundary by nearly 2 cells in all. A longer coarse cell needs more.
+    # A step sees an edge up to about 1.3 of its cells away. Where half a coarse cell, plus the
+    # rounding to this grid, can be further than that, steps on the same grid come first.
     stretch = max(shape[0] / coarse[0], shape[1] / coarse[1]) / cell
-    slides = max(cell == 1, min(int(stretch) - 1, 8))
-    return [Step(cell, 1)] * slides + [Step(cell >> n, 2) for n in range(cell.bit_length() - 1)]
+    slides = max(cell == 1, min(int(stretch - 0.5), 8))
+    halvings = [Step(cell >> n, 2) for n in range(cell.bit_length() - 1)]
+    if cell == 2 and slides == 1:  # rounding to so fine a grid would lose the coarse outline
+        return [*halvings, Step(1, 1)]
+    return [Step(cell, 1)] * slides + halvings
 
 
 def cascade(picture: Picture, coarse: Array, labels: Array, workspaces: list[Workspace]) -> None:
     """Fill `labels` from int32 `coarse` labels of 1 or more, on one thread for each workspace."""
-    height, width = labels.shape
-    all_steps = steps((height, width), (coarse.shape[0], coarse.shape[1]))
+    all_steps = steps(picture.pixels.shape, (coarse.shape[0], coarse.shape[1]))
     enlarge(coarse, labels, all_steps[0].cell if all_steps else 1)
     for index, step in enumerate(all_steps):
-        columns, counts = -(-width // step.cell), np.empty(-(-height // step.cell), np.int32)
-        band.count_boundary_cells(labels, step.cell, columns, band.flag_rows(columns)[0], counts)
-        windows = _windows(counts, len(workspaces[0].band))
-        guide = None if index else coarse
-        refine = functools.partial(_refine_window, picture, guide, labels, step, workspaces)
-        share(refine, windows, len(workspaces))
-        for _, seam in windows:
-            _split(labels, step, seam, min(seam + 1, len(counts)), workspaces[0])
+        _take_step(picture, None if index else coarse, labels, step, workspaces)
+
+
+def _take_step(
+    picture: Picture, coarse: Array | None, labels: Array, step: Step, workspaces: list[Workspace]
+) -> None:
+    height, width = labels.shape
+    columns, counts = -(-width // step.cell), np.empty(-(-height // step.cell), np.int32)
+    band.count_boundary_cells(labels, step.cell, columns, band.flag_rows(columns)[0], counts)
+    windows = seams.windows_of(counts, len(workspaces[0].band))
+    refine = functools.partial(_refine_window, picture, coarse, labels, step, workspaces)
+    share(refine, windows, len(workspaces))
+    for _, seam in windows:
+        _split(labels, step, seam, min(seam + 1, len(counts)), workspaces[0])
+        seams.trim_spurs(labels, *step, seam)
 
 
 def _capacity(shape: Shape, lean: bool) -> int:
     """Uncertain cells in a window: at least enough for a level horizon across the last grid."""
     cells = min(max(_FEWEST_CELLS, 3 * shape[1] // 2), _MOST_CELLS)
     return min(cells // _LEAN if lean else cells, shape[0] * shape[1])
-
-
-def _windows(counts: Array, capacity: int) -> list[tuple[int, int]]:
-    """Ranges of rows whose boundary cells fit the workspace, with one row between them.
-
-    That row, the seam, stays certain for this step, so it is put where few boundaries cross.
-    """
-    before = np.concatenate([[0], counts.cumsum()])
-    total = int(before[-1])
-    # An even number of equal windows keeps two cores busy to the end.
-    planned = 1 if total < _WORTH_SHARING else 2 * -(-total // (2 * capacity * 7 // 8))
-    windows: list[tuple[int, int]] = []
-    top = 0
-    while top < len(counts):
-        left = planned - len(windows)
-        cells = capacity if left <= 1 else min(capacity, (total - before[top]) // left * 8 // 7)
-        bottom = max(int(before.searchsorted(before[top] + cells, "right")) - 1, top + 1)
-        if bottom < len(counts):
-            earliest = max(int(before.searchsorted(before[top] + cells * 3 // 4)) - 1, top + 1)
-            bottom -= int(counts[min(earliest, bottom) : bottom + 1][::-1].argmin())
-        windows.append((top, bottom))
-        top = bottom + 1
-    return windows
 
 
 def _refine_window(
@@ -134,11 +120,10 @@ def _refine_window(
         )
         nodes, edges = divmod(sizes, 1 << 32)
         size = step.cell // step.split
+        children = marked * step.split**2
         if coarse is not None:
-            children = work.prior[: marked * step.split**2]
-            band_graph.follow_coarse(
-                coarse, *picture.pixels.shape, size, work.ys, work.xs, children
-            )
+            prior = work.prior[:children]
+            band_graph.follow_coarse(coarse, *picture.pixels.shape, size, work.ys, work.xs, prior)
         points = (
             work.ys[:nodes],
             work.xs[:nodes],
@@ -148,6 +133,7 @@ def _refine_window(
         picture.pixels.sample(*points)
         if picture.mask:
             picture.mask.hide(*points)
+        band_graph.follow_colours(cells, step.split**2, work.colours, work.prior)
         band_graph.propagate(
             work.edges[:edges],
             work.colours,

@@ -57,7 +57,7 @@ class FileSource(Source):
 
     def _decode_in_place(self, image: ImageFile.ImageFile) -> Picture:
         stored, image.im = pillow.shared_buffer(image.mode, image.size)
-        if image.format == "PNG":
+        if image.format not in ("JPEG", "MPO"):
             stored.fill(0)  # its pixels may end early without an error
         image.load()
         view = pillow.upright(stored, pillow.turn_of(image))
@@ -143,7 +143,8 @@ def _lasting(file: File) -> Path | bytes:
 def _decodes_in_place(image: ImageFile.ImageFile) -> bool:
     """Whether the decoder can write straight into an array that the kernels read."""
     return (
-        image.format in ("JPEG", "MPO", "PNG")
+        image.format in ("JPEG", "MPO", "PNG", "BMP", "PPM", "TIFF")
+        and (image.format != "TIFF" or pillow.turn_of(image) == pillow.UPRIGHT)
         and image.mode in pillow.BYTE_MODES
         and "transparency" not in image.info
         and not decoders.has_low_bytes(image)

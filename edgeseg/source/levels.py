@@ -11,55 +11,90 @@ from edgeseg.native.arrays import Array
 from edgeseg.source.mask import Mask
 from edgeseg.source.pixels import as_three_channels, strips
 
+_SAMPLED = 96  # rows, and pixels in each, that stand for the picture
+_OUTLIERS = 2000  # one sample in this many, at each end, may be a hot or dead pixel
 _OVERSHOOT = 0.1  # resampling leaves floats a little outside their range; those are clipped
-_DIMMEST_255 = 16  # floats that all stay below this are not a picture in 0..255
+_NARROW = 1 / 16  # data that fills less of its range would be left with too few levels
+Rows = Callable[[slice], Array]  # gives those rows as (n, W, channels)
 
 
 class Levels(NamedTuple):
-    """The sample that is black, and how far above it white is."""
+    """The sample that is black, and how far above it white is. Others are clipped."""
 
     black: float
     span: float
 
     @classmethod
-    def find(cls, raw: Callable[[slice], Array], shape: Shape, mask: Mask | None) -> "Levels":
-        """Scan the samples inside the mask, which `raw` gives as (n, W, channels)."""
-        low = high = 0
-        for rows in strips(shape):
-            block = raw(rows)
-            if block.dtype == bool:
-                return cls(0, 1)
-            if mask and not (inside := mask.read(rows)).all():
-                block = np.where(inside[..., None], block, block.dtype.type(0))
-            least, most = block.min().item(), block.max().item()
-            if not np.isfinite([float(least), float(most)]).all():
-                y, x = np.argwhere(~np.isfinite(block))[0, :2]
-                raise ImageError(
-                    f"the image has NaN or infinity at row {rows.start + y}, column {x}: replace "
-                    "such values, or leave them out with mask=."
-                )
-            low, high = min(low, least), max(high, most)
-        if block.dtype.kind != "f":
-            return cls(low, _full_scale(high - low))
-        if low >= -_OVERSHOOT * _float_span(high):
-            low = 0
-        return cls(low, _float_span(high - low))
+    def find(cls, raw: Rows, shape: Shape, mask: Mask | None) -> "Levels":
+        """From the samples inside the mask."""
+        kind = raw(slice(0, 1)).dtype.kind
+        if kind == "b" or (mask and not mask.runs):
+            return cls(0, 255)
+        if kind == "f":
+            _check_finite(raw, shape, mask)
+        low, high = _bulk(raw, shape, mask)
+        if kind == "f":
+            black = low if low < -_OVERSHOOT * _float_span(high) else 0
+            span = _float_span(high - black)
+        else:
+            black = min(low, 0)
+            span = _full_scale(high - black)
+        is_bytes = kind != "f" and span == 255
+        if 0 < high - low < _NARROW * span and not is_bytes:
+            return cls(low, high - low)
+        return cls(black, span)
 
     def to_bytes(self, samples: Array) -> Array:
         """(..., 1) or (..., 3) samples as (..., 3) uint8."""
         if samples.dtype == bool:
             return as_three_channels(samples * np.uint8(255))
-        if samples.dtype.kind == "f":
-            with np.errstate(all="ignore"):  # anything may lie under the mask
-                scaled = samples * np.promote_types(samples.dtype, "f4").type(255 / self.span)
-                scaled += 0.5 - self.black * 255 / self.span
-                return as_three_channels(scaled.clip(0, 255, out=scaled).astype(np.uint8))
-        if self.black:
-            samples = (samples - np.int64(self.black)).view(np.uint64)
-        surplus_bits = int(self.span).bit_length() - 8
-        return as_three_channels(
-            (samples >> surplus_bits if surplus_bits else samples).astype(np.uint8)
+        if samples.dtype.kind != "f" and self == (0, _full_scale(self.span)):
+            # Dropping bits, as Pillow does to 16-bit colour, so that a file matches its array.
+            within = samples.clip(0, min(self.span, np.iinfo(samples.dtype).max))
+            within >>= int(self.span).bit_length() - 8
+            return as_three_channels(within.astype(np.uint8))
+        real = np.promote_types(samples.dtype, np.float32).type
+        with np.errstate(all="ignore"):  # anything may lie under the mask
+            scaled = samples - real(self.black - self.span / 510)  # half a level, to round
+            scaled *= real(255 / self.span)
+            return as_three_channels(scaled.clip(0, 255, out=scaled).astype(np.uint8))
+
+
+def _check_finite(raw: Rows, shape: Shape, mask: Mask | None) -> None:
+    for rows in strips(shape):
+        finite = np.isfinite(raw(rows))
+        if finite.all():
+            continue
+        bad = ~finite.all(axis=2) & (mask.read(rows) if mask else True)
+        if bad.any():
+            y, x = np.unravel_index(bad.argmax(), bad.shape)
+            raise ImageError(
+                f"the image has NaN or infinity at row {rows.start + y}, column {x}: replace "
+                "such values, or leave them out with mask=."
+            )
+
+
+def _bulk(raw: Rows, shape: Shape, mask: Mask | None) -> tuple[float, float]:
+    """The lowest and highest sample but for outliers; with them, if all else is one value."""
+
+    def spread_out(items: Array) -> Array:
+        return items[:: -(-len(items) // _SAMPLED)]
+
+    def inside(y: int) -> Array:
+        row = raw(slice(y, y + 1))[0]
+        return (
+            row[spread_out(np.flatnonzero(mask.read(slice(y, y + 1))))] if mask else spread_out(row)
         )
+
+    rows = np.flatnonzero(mask.bits.any(axis=1)) if mask else np.arange(shape[0])
+    samples = np.sort(np.concatenate([inside(y).copy() for y in spread_out(rows)]), axis=None)
+    skipped = samples.size // _OUTLIERS
+    low, high = samples[skipped].item(), samples[-1 - skipped].item()
+    if low == high:  # a blank page with a few marks
+        for strip in strips(shape):
+            block = np.where(mask.read(strip)[..., None], raw(strip), low) if mask else raw(strip)
+            low, high = min(low, block.min().item()), max(high, block.max().item())
+    return low, high
 
 
 def _full_scale(largest: float) -> int:
@@ -69,6 +104,4 @@ def _full_scale(largest: float) -> int:
 
 
 def _float_span(largest: float) -> float:
-    if largest <= 1 + _OVERSHOOT:
-        return 1
-    return largest if largest < _DIMMEST_255 else _full_scale(largest / (1 + _OVERSHOOT))
+    return 1 if largest <= 1 + _OVERSHOOT else _full_scale(largest / (1 + _OVERSHOOT))

@@ -9,12 +9,36 @@ from edgeseg.native import helper, kernel
 from edgeseg.native.arrays import F32, Array, ConstU8x3, F32x2, F32x3
 
 _CURVE_STEPS = 8191
+_ORDINARY_EXTENT = 80.0  # Lab units: nearly every well-exposed photo spans more
+_GRAINS_OF_NOISE = 7.0  # noise alone spans about this many of its mean steps, and gets no gain
+_LARGEST_GAIN = 8.0  # more would make edges of the steps between 8-bit levels
 
 
 def to_lab(rgb: Array) -> Array:
     """sRGB uint8 (h, w, 3) as planar float32 (3, h, w): L in 0..100, then a and b."""
     lab = np.empty((3, *rgb.shape[:2]), np.float32)
     _fill_lab(np.ascontiguousarray(rgb), *_tables(), lab)
+    return lab
+
+
+def extent(planes: Array) -> Array:
+    """How far each plane's highest value lies above its lowest."""
+    return np.ptp(planes.reshape(len(planes), -1), axis=1)
+
+
+def raise_contrast(lab: Array) -> Array:
+    """Stretch a dim or hazy picture in place, about mid-grey. An ordinary one stays as it is."""
+    extents = extent(lab)
+    contrasts = extents * (1, 0.5, 0.5)  # a and b have twice the range of L
+    widest, span = lab[contrasts.argmax()], float(extents[contrasts.argmax()])
+    if 0 < contrasts.max() < _ORDINARY_EXTENT:
+        grain = float(abs(np.diff(widest.ravel())).mean())
+        trust = min(max(span / (_GRAINS_OF_NOISE * grain) - 1, 0.0), 1.0)
+        gain = 1 + trust * (min(_ORDINARY_EXTENT / float(contrasts.max()), _LARGEST_GAIN) - 1)
+        middle = (lab[0].min() + lab[0].max()) / 2, lab[1].mean(), lab[2].mean()
+        lab -= np.array(middle)[:, None, None]
+        lab *= gain
+        lab[0] += 50
     return lab
 
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from edgeseg.native import helper, kernel
-from edgeseg.native.arrays import F32, I32, Array, F32x2, I32x2
+from edgeseg.native.arrays import F32, I32, Array, F32x3, I32x2
 
 
 class RegionGraph(NamedTuple):
@@ -27,20 +27,22 @@ def memory_bytes(regions: int, pixels: int) -> int:
 
 
 def region_graph(
-    labels: Array, count: int, strength: Array | None = None, weaker: bool = False
+    labels: Array, count: int, strength: Array | None = None, reach: int = 1
 ) -> RegionGraph:
     """The graph of int32 `labels` in 0..count-1; pixels labelled -1 belong to no region.
 
-    A side's strength is the larger of the float32 `strength` of its two pixels, or the `weaker`.
+    With a float32 `strength` of shape (h, w), a side has the larger of its two pixels' values. With
+    colours of shape (3, h, w), it has the distance between two that lie `reach` apart across it.
     """
-    if strength is None:
-        strength = np.zeros(labels.shape, np.float32)
+    planes = (
+        np.empty((0, 0, 0), np.float32) if strength is None else strength.reshape(-1, *labels.shape)
+    )
     capacity = max_edges(count, labels.size)
     while True:
         ends = np.empty((capacity, 2), np.int32)
         length, total = np.zeros(capacity, np.int32), np.zeros(capacity, np.float32)
         first_edge, next_edge = np.full(count, -1, np.int32), np.empty(capacity, np.int32)
-        edges = _collect_edges(labels, strength, weaker, first_edge, next_edge, ends, length, total)
+        edges = _collect_edges(labels, planes, reach, first_edge, next_edge, ends, length, total)
         if edges >= 0:
             return RegionGraph(ends[:edges], length[:edges], total[:edges])
         capacity *= 2  # regions woven through each other by their corners
@@ -49,8 +51,8 @@ def region_graph(
 @kernel
 def _collect_edges(
     labels: I32x2,
-    strength: F32x2,
-    weaker: bool,
+    planes: F32x3,
+    reach: int,
     first_edge: I32,
     next_edge: I32,
     ends: I32x2,
@@ -77,9 +79,22 @@ def _collect_edges(
                     ends[edge, 0], ends[edge, 1] = lower, upper
                     next_edge[edge], first_edge[upper] = first_edge[upper], edge
                 length[edge] += 1
-                here, there = strength[y, x], strength[other_y, other_x]
-                total[edge] += min(here, there) if weaker else max(here, there)
+                total[edge] += _side_strength(planes, reach, y, x, other_y, other_x)
     return edges
+
+
+@helper
+def _side_strength(planes: F32x3, reach: int, y: int, x: int, other_y: int, other_x: int) -> float:
+    if len(planes) == 1:
+        return max(planes[0, y, x], planes[0, other_y, other_x])
+    down, across, back = other_y - y, other_x - x, (reach - 1) // 2
+    y, x, squared = max(y - back * down, 0), max(x - back * across, 0), np.float32(0)
+    other_y = min(y + reach * down, planes.shape[1] - 1)
+    other_x = min(x + reach * across, planes.shape[2] - 1)
+    for plane in range(len(planes)):
+        difference = planes[plane, y, x] - planes[plane, other_y, other_x]
+        squared += difference * difference
+    return np.sqrt(squared)
 
 
 @helper

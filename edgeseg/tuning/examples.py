@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from edgeseg.errors import OptionError
-from edgeseg.evaluation.datasets import _pictures, _read_label_pictures, load_dataset
+from edgeseg.evaluation.datasets import load_dataset, pictures_in, read_label_pictures
 from edgeseg.native.arrays import Array
 from edgeseg.source import ImageLike
 
@@ -58,7 +58,7 @@ def _named(image: Any, number: int) -> Example:
 
 
 def _in_folder(folder: Path) -> list[Example]:
-    if paths := _pictures(folder):
+    if paths := pictures_in(folder):
         return [Example(path.name, path) for path in paths]
     if not any(path.is_dir() for path in folder.iterdir()):
         return []
@@ -67,15 +67,13 @@ def _in_folder(folder: Path) -> list[Example]:
 
 
 def _with_label_files(examples: list[Example], folder: Path) -> list[Example]:
-    files = {path.stem: path for path in _pictures(folder)}
+    files = {path.stem: path for path in pictures_in(folder)}
     for example in examples:
         if (stem := Path(example.name).stem) not in files:
             raise OptionError(
                 f"{example.name!r} has no ground truth: add {str(folder / stem) + '.png'!r}."
             )
     return [
-        example._replace(
-            references=partial(_read_label_pictures, (files[Path(example.name).stem],))
-        )
+        example._replace(references=partial(read_label_pictures, (files[Path(example.name).stem],)))
         for example in examples
     ]
