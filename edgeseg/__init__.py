@@ -25,8 +25,9 @@ from edgeseg.planning.profile import Profile
 from edgeseg.stream.stream import Stream
 from edgeseg.tuning.report import Tuning
 from edgeseg.tuning.tune import tune
+from edgeseg.version import VERSION
 
-__version__ = "0.1.0"
+__version__ = VERSION
 __all__ = [
     "MGLP",
     "BatchItem",

@@ -104,7 +104,7 @@ def test_a_hot_pixel_does_not_darken_the_picture(clean, outlier):
 
 
 @pytest.mark.parametrize(
-    "narrow", [GREY * np.uint16(2) + 29000, GREY / 20 + 280, GREY / 255e3, GREY * -1e-3]
+    "narrow", [GREY * np.uint16(2) + 29000, GREY / 20 + 280, GREY / 255e3, GREY * 1e-3 - 5]
 )
 def test_data_that_fills_little_of_its_range_is_stretched(narrow):
     assert edgeseg.metrics.covering(edgeseg.run(narrow), edgeseg.run(GREY).labels) > 0.97

@@ -169,7 +169,7 @@ def test_loading_the_plugin_does_not_import_numba():
 def test_the_marker_fails_real_overshoots_only(tmp_path):
     (tmp_path / "small.toml").write_text('max_memory = "10MB"')
     (tmp_path / "test_user.py").write_text("""
-import edgeseg, numpy as np, pytest
+import edgeseg, numpy as np, pytest, time
 
 @pytest.fixture
 def frame():
@@ -181,7 +181,7 @@ def test_first_call_fits(frame):
 
 @pytest.mark.max_memory(profile="small.toml")
 def test_labels_do_not_fit(frame):
-    edgeseg.run(frame)
+    edgeseg.run(frame), time.sleep(0.3)  # held long enough to be placed
 
 @pytest.mark.max_memory("40MB", heap=True)
 def test_careless_copy(frame):

@@ -216,7 +216,7 @@ def test_scarce_memory_is_read_again_once_the_runtime_is_loaded(monkeypatch, pho
     free = [200 * MB]
     monkeypatch.setattr(machine, "free_bytes", lambda: free[-1])
     monkeypatch.setattr(machine, "load_runtime", lambda: free.append(60 * MB))
-    assert edgeseg.plan(photo).memory_bytes <= 60 * MB
+    assert edgeseg.run(photo).plan.memory_bytes <= 60 * MB
 
 
 def test_the_plan_command_prints_what_reads_back(capsys):

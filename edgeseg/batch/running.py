@@ -12,7 +12,6 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
-import edgeseg
 from edgeseg.batch.budget import SharedBudget
 from edgeseg.batch.naming import PathLike, Paths, laid_out
 from edgeseg.batch.task import BatchItem, Task, settings_of
@@ -20,6 +19,7 @@ from edgeseg.errors import OptionError, unknown_name
 from edgeseg.output.files import SUFFIXES
 from edgeseg.planning.options import Options
 from edgeseg.planning.profile import ProfileLike
+from edgeseg.version import VERSION
 
 _MOST_WAITING = 4096  # tasks that are with the executor at once
 
@@ -91,7 +91,7 @@ def run_batch(
         raise unknown_name("keyword", name, sorted([*known, *own, "mask"]))
     options = Options.checked(**keywords)
     inside = None if mask is None else np.asarray(mask)
-    settings = settings_of(options, inside, edgeseg.__version__)
+    settings = settings_of(options, inside, VERSION)
     budget = SharedBudget(options) if jobs > 1 else None
     task = Task(options, inside, settings, resume, force, budget)
     if executor is not None:
