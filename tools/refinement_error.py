@@ -10,7 +10,7 @@ import argparse
 from pathlib import Path
 
 import numpy as np
-from PIL import Image, ImageFilter
+from PIL import Image, ImageFilter, ImageOps
 
 import edgeseg
 
@@ -49,7 +49,8 @@ def mean_errors(data, shrink=8, modes=MODES):
     for pair in zip(paths[:6], paths[6:], strict=True):
         truth = random_mask(rng)
         coarse = np.asarray(Image.fromarray(truth).convert("L").reduce(shrink)) > 127
-        photos = [Image.open(path).resize(SIZE, Image.Resampling.BOX) for path in pair]
+        upright = (ImageOps.exif_transpose(Image.open(path)) for path in pair)
+        photos = [photo.resize(SIZE, Image.Resampling.BOX) for photo in upright]
         for ground, picture in grounds(*photos, truth, rng):
             for mode in modes:
                 wrong = np.count_nonzero(edgeseg.refine(picture, coarse, mode=mode) != truth)
