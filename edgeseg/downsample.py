@@ -14,8 +14,8 @@ from edgeseg.native.arrays import I64, U32, Array, ConstU8, I32x2, I64x2, I64x3,
 from edgeseg.native.casts import unsigned
 from edgeseg.native.threads import run_all
 from edgeseg.source.header import Header, Picture
-from edgeseg.source.mask import Mask, is_inside
-from edgeseg.source.pixels import EnlargedPixels, as_three_channels, strip_pixels, strips
+from edgeseg.source.mask import is_inside
+from edgeseg.source.pixels import EnlargedPixels, strip_pixels, strips
 from edgeseg.source.strided import byte_layout, byte_span
 
 _WIDEST_PIXEL = 8  # bytes from one pixel to the next, past which a block is packed first
@@ -56,7 +56,7 @@ def downsample(picture: Picture, working: Shape, threads: int = 1) -> Downsample
         pixels = pixels.reduced
     height, width = pixels.shape
     totals = np.zeros((*working, 3), np.int64)
-    areas = _areas(mask, working) if mask else np.array(height * width)
+    areas = mask.areas(working)[..., None] if mask else np.array(height * width)
     for rows, block in pixels.blocks():
         _add_block(block, rows.start, height, totals, threads)
         if mask:
@@ -75,15 +75,6 @@ def downsample(picture: Picture, working: Shape, threads: int = 1) -> Downsample
     _find_nearest(distance, nearest)
     rgb *= mask.runs > 0  # an empty mask has no cell to copy
     return Downsampled(rgb.reshape(-1, 3).take(nearest, axis=0), nearest)
-
-
-def _areas(mask: Mask, working: Shape) -> Array:
-    """(h, w, 1): how much of each cell is inside, where a whole cell is H × W."""
-    areas = np.zeros((*working, 3), np.int64)
-    for rows in mask.strips():
-        block = as_three_channels(mask.read(rows).view(np.uint8)[..., None])
-        _add_block(block, rows.start, mask.shape[0], areas, 1)
-    return areas[..., :1].copy()
 
 
 def _add_block(block: Array, top: int, height: int, totals: Array, threads: int) -> None:
@@ -245,8 +236,9 @@ def _take_back(
                 continue
             for y in range(down[_FIRST], down[_LAST] + 1):
                 for x in range(across[_FIRST], across[_LAST] + 1):
+                    if is_inside(bits, y, x):
+                        continue
                     weight = _weight(down, y, totals.shape[0]) * _weight(across, x, totals.shape[1])
-                    weight *= 1 - is_inside(bits, y, x)
                     at = origin + y * row_stride + x * pixel_stride
                     for channel in range(3):
                         totals[down[_OFFSET], column, channel] -= (

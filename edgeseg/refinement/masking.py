@@ -63,15 +63,18 @@ def mend(labels: Array, segments: int, wanted: int | None, run_count: int) -> tu
         room = max(0, wanted - int(np.count_nonzero(merit == _LARGEST_OF_ISLAND)))
         best_first = np.lexsort((pieces[optional], -merit[optional].astype(np.int8)))
         merit[optional[best_first[room:]]] = _CRUMB
-    count = _seed_pieces(pieces, merit)
+    # While every label lives on, each keeps its number, which saves repainting it.
+    if (largest[1:] < 0).any() or not merit[largest[1:]].all():
+        largest = largest[:1]
+    count = _seed_pieces(pieces, merit, largest[1:])
     _link(*runs, _PROPAGATE, pieces)
     return _painted(labels, runs, pieces, count), count
 
 
 def _painted(labels: Array, runs: Runs, pieces: Array, count: int) -> Array:
     if labels.dtype != label_dtype(count):
-        labels = np.zeros(labels.shape, label_dtype(count))
-    _paint(*runs[:3], pieces, labels)
+        labels, runs.label[:] = np.zeros(labels.shape, label_dtype(count)), 0
+    _paint(*runs, pieces, labels)
     return labels
 
 
@@ -142,20 +145,27 @@ def _judge(pieces: I32, islands: I32, label: I32, large: int, largest: I32, meri
 
 
 @kernel
-def _seed_pieces(pieces: I32, merit: U8) -> int:
-    count = 0
+def _seed_pieces(pieces: I32, merit: U8, first: I32) -> int:
+    """Number the roots in `first` from 1, then the other pieces that have any merit."""
+    for root in first:
+        merit[root] = _CRUMB
+    count = first.size
     for run in range(pieces.size):
         if pieces[run] < 0:
             count += merit[run] > _CRUMB
             pieces[run] = seed(count) if merit[run] > _CRUMB else UNLABELLED
+    for number in range(first.size):
+        pieces[first[number]] = seed(number + 1)
     return count
 
 
 @kernel
-def _paint(first_of_row: I32, start: I32, stop: I32, pieces: I32, labels: LabelMap) -> None:
+def _paint(
+    first_of_row: I32, start: I32, stop: I32, old: I32, pieces: I32, labels: LabelMap
+) -> None:
     for y in range(len(labels)):
         for run in range(first_of_row[y], first_of_row[y + 1]):
             pixels, label = labels[y, start[run] : stop[run]], label_of(pieces, run)
-            if pixels[0] != label:
+            if old[run] != label:
                 for x in range(pixels.size):
                     pixels[x] = label

@@ -33,16 +33,10 @@ class Levels(NamedTuple):
         if kind == "f":
             _check_finite(raw, shape, mask)
         low, high = _bulk(raw, shape, mask)
-        if kind == "f":
-            black = low if low < -_OVERSHOOT * _float_span(high) else 0
-            span = _float_span(high - black)
-        else:
-            black = min(low, 0)
-            span = _full_scale(high - black)
-        is_bytes = kind != "f" and span == 255
-        if 0 < high - low < _NARROW * span and not is_bytes:
-            return cls(low, high - low)
-        return cls(black, span)
+        span = _float_span(high) if kind == "f" else _full_scale(max(high, 0))
+        is_signed = low < (-_OVERSHOOT * span if kind == "f" else 0)
+        is_narrow = high - low < _NARROW * span and (kind == "f" or span > 255)
+        return cls(low, high - low) if high > low and (is_signed or is_narrow) else cls(0, span)
 
     def to_bytes(self, samples: Array) -> Array:
         """(..., 1) or (..., 3) samples as (..., 3) uint8."""

@@ -8,14 +8,17 @@ from edgeseg.caching import cached_property
 from edgeseg.cost import Shape
 from edgeseg.errors import ImageError
 from edgeseg.native import helper, kernel
-from edgeseg.native.arrays import I32, Array, U8x2
+from edgeseg.native.arrays import I32, Array, I64x2, U8x2
 from edgeseg.source.pixels import strip_pixels, strips
 
 _STRIP_PIXELS = 1 << 18
 
 
 class Mask:
-    """An upright mask. In `bits`, pixel x of a row is bit x % 8 of byte x // 8."""
+    """An upright mask. In `bits`, pixel x of a row is bit x % 8 of byte x // 8.
+
+    Rows are padded with at least one 0 to whole 64-bit words, so that every run ends inside them.
+    """
 
     def __init__(self, shape: Shape, bits: Array) -> None:
         self.shape, self.bits = shape, bits
@@ -25,13 +28,13 @@ class Mask:
         cls, shape: Shape, inside: Callable[[slice], Array], within: "Mask | None" = None
     ) -> "Mask | None":
         """The mask whose rows `inside` gives, cut to `within`. None if it leaves nothing out."""
-        bits = np.empty((shape[0], -(-shape[1] // 8)), np.uint8)
+        bits, used = np.zeros((shape[0], _row_bytes(shape)), np.uint8), -(-shape[1] // 8)
         for rows in strips(shape, _STRIP_PIXELS):
-            bits[rows] = np.packbits(np.ascontiguousarray(inside(rows)), axis=1, bitorder="little")
+            bits[rows, :used] = np.packbits(np.ascontiguousarray(inside(rows)), 1, "little")
         if within:
             bits &= within.bits
         whole_row = np.packbits(np.ones(shape[1], bool), bitorder="little")
-        return None if np.array_equal(bits.min(axis=0), whole_row) else cls(shape, bits)
+        return None if np.array_equal(bits.min(axis=0)[:used], whole_row) else cls(shape, bits)
 
     @classmethod
     def of(cls, mask: object, shape: Shape) -> "Mask | None":
@@ -49,7 +52,7 @@ class Mask:
     @staticmethod
     def memory_bytes(shape: Shape) -> int:
         """What a mask of this shape holds, and needs to be packed or read."""
-        return shape[0] * (shape[1] // 8 + 1) + 2 * strip_pixels(shape, _STRIP_PIXELS)
+        return shape[0] * _row_bytes(shape) + 2 * strip_pixels(shape, _STRIP_PIXELS)
 
     @staticmethod
     def most_runs(shape: Shape) -> int:
@@ -59,25 +62,61 @@ class Mask:
     @cached_property
     def runs(self) -> int:
         """How many horizontal stretches of pixels are inside."""
-        total = 0
-        for rows in strips(self.bits.shape[:2], _STRIP_PIXELS // 4):
-            bits = self.bits[rows]
-            left = bits << 1
-            left[:, 1:] |= bits[:, :-1] >> 7
-            total += int(np.bitwise_count(bits & ~left).sum())
-        return total
+        return _count_ends(self.bits.view(np.int64)) // 2
+
+    def areas(self, working: Shape) -> Array:
+        """(h, w) int64: how much of each working cell is inside, where a whole one is H × W."""
+        areas = np.zeros((working[0], working[1] + 2), np.int64)
+        _add_ends(self.bits.view(np.int64), self.shape[1], areas)
+        return areas[:, :-2].cumsum(axis=1)
 
     def read(self, rows: slice) -> Array:
         """Those rows as booleans."""
         return np.unpackbits(self.bits[rows], 1, self.shape[1], "little").view(bool)
 
-    def strips(self) -> list[slice]:
-        """Ranges of rows that are cheap to `read`."""
-        return list(strips(self.shape, _STRIP_PIXELS))
-
     def hide(self, ys: Array, xs: Array, spread: int, colours: Array) -> None:
         """Blacken the samples (see `Pixels.sample`) that a pixel outside the mask has touched."""
         _hide(self.bits, self.shape[1], ys, xs, spread, colours)
+
+
+def _row_bytes(shape: Shape) -> int:
+    return 8 * (shape[1] // 64 + 1)
+
+
+@helper
+def _ends(words: I64x2, y: int, word: int) -> int:
+    """A bit for each of 64 pixels that differs from the one to its left."""
+    carried = words[y, word - 1] >> 63 & 1 if word else 0
+    return words[y, word] ^ (words[y, word] << 1 | carried)
+
+
+@kernel
+def _count_ends(words: I64x2) -> int:
+    count = 0
+    for y in range(words.shape[0]):
+        for word in range(words.shape[1]):
+            ends = _ends(words, y, word)
+            while ends:
+                count, ends = count + 1, ends & (ends - 1)
+    return count
+
+
+@kernel
+def _add_ends(words: I64x2, width: int, changes: I64x2) -> None:
+    """Each end of a run changes the area of its own cell in part, and of all later ones in full."""
+    height, rows, columns = words.shape[0], changes.shape[0], changes.shape[1] - 2
+    for y in range(height):
+        row = y * rows // height
+        upper = min(rows, (row + 1) * height - y * rows)  # the rest lies in the next row of cells
+        for word in range(words.shape[1]):
+            ends = _ends(words, y, word)
+            for bit in range(64 if ends else 0):
+                if ends >> bit & 1:
+                    sign = 2 * (words[y, word] >> bit & 1) - 1
+                    column, before = divmod((64 * word + bit) * columns, width)
+                    for target, weight in ((row, upper), (min(row + 1, rows - 1), rows - upper)):
+                        changes[target, column] += sign * weight * (width - before)
+                        changes[target, column + 1] += sign * weight * before
 
 
 @helper
