@@ -50,6 +50,7 @@ def calls(photo, folder):
         yield name, getattr(result, name)
     yield "save as PNG", lambda: result.save(folder / "labels.png")
     yield "save as NPZ", lambda: result.save(folder / "labels.npz")
+    yield "load from PNG", lambda: edgeseg.load(folder / "labels.png")
 
 
 def main():
