@@ -23,9 +23,8 @@ def count_runs(labels: Array) -> int:
     return _count(labels)
 
 
-def find_runs(labels: Array, count: int | None = None) -> Runs:
-    """The runs of C-contiguous uint16 or uint32 labels."""
-    count = count_runs(labels) if count is None else count
+def find_runs(labels: Array, count: int) -> Runs:
+    """The runs of C-contiguous uint16 or uint32 labels, given their `count_runs`."""
     runs = Runs(np.empty(len(labels) + 1, np.int32), *np.empty((3, count), np.int32))
     _find(labels, *runs)
     return runs

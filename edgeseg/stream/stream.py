@@ -120,12 +120,7 @@ class Stream:
         cells = math.prod(roomy.working_shape)
         regions = min(self._options.method.max_regions(roomy.working_shape, roomy.merge), cells)
         held += tracker.BYTES_A_CELL * cells + tracker.BYTES_A_REGION * regions
-        return header._replace(
-            decodings=tuple(
-                way._replace(cost=way.cost._replace(kept_bytes=way.cost.kept_bytes + held))
-                for way in header.decodings
-            )
-        )
+        return header.keeping(held)
 
     def _identify_then_refine(
         self, picture: Picture, hierarchy: Hierarchy, plan: Plan, segments: int

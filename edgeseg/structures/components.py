@@ -7,8 +7,6 @@ from edgeseg.native import helper, kernel
 from edgeseg.native.arrays import I32, Array, I32x2
 from edgeseg.structures.union_find import find, unite
 
-BYTES_PER_PIXEL = 12
-
 
 def numbered_values(labels: Array, what: str) -> tuple[Array, Array]:
     """Someone's labels as int32 0..n-1, and the n values that those stand for."""
