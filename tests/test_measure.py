@@ -199,3 +199,13 @@ def test_no_limit():
     assert "test_user.py:14 in test_labels_do_not_fit" in report
     assert "test_user.py:18 in test_careless_copy" in report
     assert "needs a limit" in report
+
+
+def test_an_overshoot_deep_in_a_stack_still_names_the_outer_call():
+    def dig(depth):
+        return dig(depth - 1) if depth else (np.ones(40_000_000, np.uint8), time.sleep(0.3))
+
+    with pytest.raises(edgeseg.CeilingError) as failure, edgeseg.measure("10MB"):
+        dig(30)
+    assert "in test_an_overshoot_deep_in_a_stack" in str(failure.value)
+    assert "in dig" in str(failure.value)

@@ -266,14 +266,16 @@ class _Watch:
 
 
 def _stack_of(thread: int) -> list[str]:
-    """The innermost calls, outermost first, without those of a test runner."""
+    """The calls, outermost first, without a test runner's or the middle of a deep stack."""
     lines = []
     for caller, line in traceback.walk_stack(sys._current_frames()[thread]):
         code = caller.f_code
         if "/_pytest/" in code.co_filename:
             break
         lines.append(f"  {code.co_filename}:{line} in {code.co_name}")
-    return lines[:_FRAMES_SHOWN][::-1]
+    if len(lines) > _FRAMES_SHOWN:  # the user's own line is at the outer end
+        lines[_FRAMES_SHOWN // 2 : -_FRAMES_SHOWN // 2] = ["  ..."]
+    return lines[::-1]
 
 
 def _new_watch() -> None:
