@@ -81,7 +81,8 @@ def _bulk(raw: Rows, shape: Shape, mask: Mask | None) -> tuple[float, float]:
         )
 
     rows = np.flatnonzero(mask.bits.any(axis=1)) if mask else np.arange(shape[0])
-    samples = np.sort(np.concatenate([inside(y).copy() for y in spread_out(rows)]), axis=None)
+    sampled = spread_out(rows).tolist()  # Pillow's `crop` takes no NumPy integers
+    samples = np.sort(np.concatenate([inside(y).copy() for y in sampled]), axis=None)
     skipped = samples.size // _OUTLIERS
     low, high = samples[skipped].item(), samples[-1 - skipped].item()
     if low == high:  # a blank page with a few marks
