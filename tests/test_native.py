@@ -13,7 +13,7 @@ import numpy as np
 import pytest
 
 from edgeseg.errors import EdgesegError
-from edgeseg.native import build, library
+from edgeseg.native import build, fingerprint, library
 from edgeseg.native.cache import cache_folder
 
 HELPERS = """
@@ -295,3 +295,13 @@ def test_without_a_compiler_numbas_cache_is_filled(
     said = capsys.readouterr().out
     assert "Filled numba's cache" in said and reason in said
     assert run() == ("21 True", "")
+
+
+def test_a_new_version_retires_every_library(built, tmp_path, monkeypatch):
+    before = library.library_file(built.total, "").path
+    package = shutil.copytree(library.PACKAGE, tmp_path / "edgeseg")
+    monkeypatch.setattr(library, "PACKAGE", package)
+    assert library.library_file(built.total, "").path == before
+    (package / "version.py").write_text('VERSION = "99.0"')
+    fingerprint.of_files.cache_clear()
+    assert library.library_file(built.total, "").path != before

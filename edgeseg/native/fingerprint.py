@@ -1,6 +1,7 @@
 """Digests that change whenever compiled code would. They need neither numba nor hashlib."""
 
 import functools
+import importlib.machinery
 import importlib.util
 import os
 import platform
@@ -11,7 +12,6 @@ from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
 import numpy as np
-from numpy._core._multiarray_umath import __cpu_features__  # type: ignore[import-not-found]
 
 from edgeseg.native.kernel import Kernel
 
@@ -39,10 +39,10 @@ def of_machine() -> str:
     """Covers the CPU, the C library, and the Python and numpy whose objects the code reads."""
     return _of_parts(
         _cpu_description(),
-        __cpu_features__,  # what the CPU itself says, also under an emulator
+        _cpu_features(),
         [os.environ.get(f"NUMBA_{name}") for name in _CODE_SETTINGS],
         (platform.machine(), platform.libc_ver()),
-        (sys.implementation.cache_tag, sys.abiflags, np.__version__),
+        (sys.implementation.cache_tag, importlib.machinery.EXTENSION_SUFFIXES, np.__version__),
     )
 
 
@@ -54,6 +54,12 @@ def of_files(*paths: str | Path) -> str:
 
 def _of_parts(*parts: object) -> str:
     return digest(repr(parts).encode()).hex()
+
+
+def _cpu_features() -> dict[str, bool]:
+    """What the CPU itself says, also under an emulator. NumPy has no public name for it."""
+    core = "core" if np.__version__.startswith("1.") else "_core"
+    return importlib.import_module(f"numpy.{core}._multiarray_umath").__cpu_features__
 
 
 def _cpu_description() -> list[str]:

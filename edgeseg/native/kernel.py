@@ -7,11 +7,11 @@ owns every buffer, so that memory can be counted beforehand.
 """
 
 import functools
-import os
 import threading
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
+from edgeseg.forking import guard_fork
 from edgeseg.native.arrays import ArraySpec
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -68,10 +68,7 @@ class Kernel:
 KERNELS: list[Kernel] = []
 HELPERS: list[Callable[..., Any]] = []
 _loading = threading.RLock()
-# A fork in the middle of loading would leave the child with locks that nobody releases.
-os.register_at_fork(
-    before=_loading.acquire, after_in_parent=_loading.release, after_in_child=_loading.release
-)
+guard_fork(_loading)  # loading holds locks of numba's, which nobody would release in a child
 
 
 def kernel(function: Function, *, fastmath: bool = False) -> Function:

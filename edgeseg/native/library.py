@@ -16,7 +16,7 @@ from edgeseg.native.kernel import ArgumentType, Kernel
 BIND = "edgeseg_bind"  # the one symbol that a library exports
 PACKAGE = Path(__file__).parents[1]
 # The first holds the version: an upgrade retires a whole build, so one kernel shows what all cost.
-_MADE_BY = ("__init__.py", "native/jit.py", "native/entry.py", "native/library.py")
+_MADE_BY = ("version.py", "native/jit.py", "native/entry.py", "native/library.py")
 _SCALAR_TYPES = {
     int: (int, np.int64, np.int32, bool),
     float: (float, np.float64, np.float32, int),

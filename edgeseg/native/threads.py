@@ -1,8 +1,9 @@
 """Runs kernels side by side on a few long-lived threads. Safe from threads and after fork."""
 
-import os
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor, wait
+
+from edgeseg.forking import after_fork
 
 MAX_THREADS = 4  # the stages are too short, and too bound by memory, to gain from more
 
@@ -42,4 +43,4 @@ def _new_pool() -> None:
 
 _pool: ThreadPoolExecutor
 _new_pool()
-os.register_at_fork(after_in_child=_new_pool)  # the child inherits the pool without its threads
+after_fork(_new_pool)  # the child inherits the pool without its threads
