@@ -18,7 +18,9 @@ from edgeseg.planning.planner import make_plan
 from edgeseg.planning.profile import ProfileLike
 from edgeseg.refinement.refiner import Mode, Refiner
 from edgeseg.refinement.values import refine_values
-from edgeseg.source import ImageLike, source_of
+from edgeseg.source import ImageLike, MaskLike, source_of
+from edgeseg.source.header import Source
+from edgeseg.source.yuv import check_width, is_yuv
 
 
 def run(
@@ -32,8 +34,9 @@ def run(
     max_time: float | str | None = None,
     merge: bool = True,
     refine: Mode = "cascade",
-    mask: ArrayLike | None = None,
+    mask: MaskLike | None = None,
     channels: str = "RGB",
+    width: int | None = None,
 ) -> Segmentation:
     """Segment a picture within a device's budget. Labels are 1..n, each one connected piece.
 
@@ -48,8 +51,10 @@ def run(
         max_time: a target for the whole call, as seconds or text like "50ms".
         merge: False gives the coarse method's own regions.
         refine: "cascade", "paper" (Algorithm 1 in one step) or "nearest".
-        mask: boolean (H, W). Pixels outside it get label 0 and influence nothing.
-        channels: an array's order, such as "BGR", "RGBX" or "YUV420".
+        mask: boolean (H, W), a path or a PIL image. Pixels outside it get label 0 and influence
+            nothing.
+        channels: an array's order, such as "BGR", "RGBX", "YUV420" or "NV12 Rec709".
+        width: the picture's width, for a YUV frame whose rows are padded.
 
     Raises:
         ImageError: the image or mask cannot be used.
@@ -59,7 +64,7 @@ def run(
     options = Options.checked(
         profile, method, n_segments, scale, max_memory, max_time, merge, refine
     )
-    return Segmentation(*pipeline.segment(source_of(image, mask, channels), options))
+    return Segmentation(*pipeline.segment(_source(image, mask, channels, width, options), options))
 
 
 def plan(
@@ -73,8 +78,9 @@ def plan(
     max_time: float | str | None = None,
     merge: bool = True,
     refine: Mode = "cascade",
-    mask: ArrayLike | None = None,
+    mask: MaskLike | None = None,
     channels: str = "RGB",
+    width: int | None = None,
 ) -> Plan:
     """The plan that `run` would follow, from a file's header or the (H, W) of a uint8 array."""
     options = Options.checked(
@@ -82,8 +88,8 @@ def plan(
     )
     if isinstance(image, tuple | list) and all(isinstance(side, Integral) for side in image):
         image = _stand_in(image, channels)
-        channels = "YUV420" if channels.upper() == "YUV420" else "RGB"
-    return make_plan(source_of(image, mask, channels).header, options, will_run=False)
+        channels = channels if is_yuv(channels) else "RGB"
+    return make_plan(_source(image, mask, channels, width, options).header, options, will_run=False)
 
 
 def refine(
@@ -105,11 +111,19 @@ def refine(
     return refine_values(refiner, source.open()._replace(mask=None), coarse)
 
 
+def _source(
+    image: object, mask: object, channels: str, width: int | None, options: Options
+) -> Source:
+    check_width(width, channels)
+    budget = options.max_memory or options.profile.call_budget
+    return source_of(image, mask, channels, width, budget)
+
+
 def _stand_in(shape: tuple | list, channels: str) -> Array:
     """An array of that shape that takes no memory."""
     if len(shape) not in (2, 3) or min(shape) < 1:
         raise ImageError(f"the shape is {tuple(shape)}, but it must be (H, W), each from 1 up.")
-    if channels.upper() == "YUV420":
-        return np.broadcast_to(np.zeros(shape[1], np.uint8), shape)
+    if is_yuv(channels):
+        return np.broadcast_to(np.zeros(shape[1:], np.uint8), shape)
     depth = shape[2:] if shape[2:] and shape[2] != 4 else (3,)
     return np.broadcast_to(np.uint8(0), (*shape[:2], *depth))

@@ -15,7 +15,7 @@ from edgeseg.native.casts import unsigned
 from edgeseg.native.threads import run_all
 from edgeseg.source.header import Header, Picture
 from edgeseg.source.mask import is_inside
-from edgeseg.source.pixels import EnlargedPixels, strip_pixels, strips
+from edgeseg.source.pixels import strip_pixels, strips
 from edgeseg.source.strided import byte_layout, byte_span
 
 _WIDEST_PIXEL = 8  # bytes from one pixel to the next, past which a block is packed first
@@ -51,9 +51,8 @@ def cost(header: Header, working: Shape, threads: int) -> Cost:
 
 def downsample(picture: Picture, working: Shape, threads: int = 1) -> Downsampled:
     """Each cell's mean colour, over the part of it that is inside the mask."""
-    pixels, mask = picture
-    if isinstance(pixels, EnlargedPixels):
-        pixels = pixels.reduced
+    stored = picture.stored or picture
+    pixels, mask = stored.pixels, stored.mask
     height, width = pixels.shape
     totals = np.zeros((*working, 3), np.int64)
     areas = mask.areas(working)[..., None] if mask else np.array(height * width)
@@ -68,6 +67,7 @@ def downsample(picture: Picture, working: Shape, threads: int = 1) -> Downsample
     totals += areas // 2
     totals //= np.maximum(areas, 1)
     rgb = totals.astype(np.uint8)
+    rgb = picture.to_srgb(rgb) if picture.to_srgb else rgb
     if not mask:
         return Downsampled(rgb)
     nearest = np.empty(working, np.int32)

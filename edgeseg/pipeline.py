@@ -79,8 +79,6 @@ def coarse_stages(
     with stopwatch.stage("downsample"):
         working = downsample(picture, plan.working_shape, threads)
     with stopwatch.stage("coarse"):
-        if working.rgb.max() == 1:  # a drawing in 0 and 1, not a black picture
-            working = working._replace(rgb=working.rgb * 255)
         image = WorkingImage(working.rgb, threads)
         regions = options.method.segment(image, options.merge)
     with stopwatch.stage("merge"):

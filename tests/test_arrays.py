@@ -154,10 +154,10 @@ def test_yuv420_is_converted_as_pillow_does(height):
     planes = [ycc[..., 0], ycc[::2, ::2, 1], ycc[::2, ::2, 2]]
     frame = np.concatenate([plane.ravel() for plane in planes]).reshape(-1, 160)
     expected = np.asarray(Image.fromarray(ycc, "YCbCr").convert("RGB"))
-    pixels = edgeseg.source.source_of(frame, channels="YUV420").open().pixels
+    pixels = edgeseg.source.source_of(frame, channels="YUV420 sYCC").open().pixels
     found = pixels.read(slice(0, height))
     assert abs(found.astype(int) - expected).max() <= 2
-    result = edgeseg.run(frame, channels="YUV420", scale=0.2, n_segments=9)
+    result = edgeseg.run(frame, channels="YUV420 sYCC", scale=0.2, n_segments=9)
     assert np.array_equal(result, edgeseg.run(found, scale=0.2, n_segments=9))
 
 

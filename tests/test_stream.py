@@ -9,8 +9,8 @@ from unittest import mock
 
 import numpy as np
 import pytest
+import skimage.color
 from drawings import python_blocks, quadrants
-from PIL import Image
 from skimage.measure import label as connected
 
 import edgeseg
@@ -41,7 +41,7 @@ def with_square(frame, left, colour=(250, 250, 250)):
 def yuv420(rgb, stride):
     height, width, _ = rgb.shape
     planes = np.zeros((3, height, stride), np.uint8)
-    planes[..., :width] = Image.fromarray(rgb).convert("YCbCr").split()
+    planes[..., :width] = np.moveaxis(skimage.color.rgb2ycbcr(rgb).round(), 2, 0)  # as video has it
     flat = np.concatenate([planes[0].ravel(), planes[1:, ::2, ::2].ravel()])
     return flat.reshape(-1, stride)
 

@@ -1,6 +1,5 @@
 """The first stage: whatever the user has, as a header to plan from and pixels to read."""
 
-import contextlib
 import io
 import os
 from pathlib import Path
@@ -9,24 +8,54 @@ from typing import IO, Any
 from numpy.typing import ArrayLike
 from PIL import Image
 
-from edgeseg.errors import OptionError
+from edgeseg.errors import BudgetError, OptionError
+from edgeseg.native.arrays import Array
 from edgeseg.source.arrays import ArraySource, as_array
 from edgeseg.source.files import FileSource, file_behind
 from edgeseg.source.header import Source
 from edgeseg.source.images import PillowSource, lock_for
-from edgeseg.source.yuv import YuvSource
+from edgeseg.source.mask import Mask
+from edgeseg.source.pillow import drawn_mask
+from edgeseg.source.yuv import YuvSource, is_yuv
 
 ImageLike = str | os.PathLike[str] | IO[bytes] | Image.Image | ArrayLike
+MaskLike = ImageLike
 
 
 def source_of(
-    image: Any, mask: object = None, channels: str = "RGB", width: int | None = None
+    image: Any,
+    mask: object = None,
+    channels: str = "RGB",
+    width: int | None = None,
+    budget: int | None = None,
 ) -> Source:
-    """Check an input and read its header. `width` crops a YUV420 frame's padded rows."""
-    mask, mask_bytes = (None, 0) if mask is None else as_array(mask)
+    """Check an input and read its header.
+
+    `width` crops a YUV frame's padded rows. A mask in a file is decoded here, within `budget`,
+    because the plan depends on its shape.
+    """
+    mask, mask_bytes = read_mask(mask, budget)
     source = _source(image, mask, channels, width)
     source.header, source.path = source.header.keeping(mask_bytes), path_of(image)
     return source
+
+
+def read_mask(mask: object, budget: int | None = None) -> tuple[Mask | Array | None, int]:
+    """Any `mask=` in a form that is quick to use again, and the bytes that making it took."""
+    if mask is None or isinstance(mask, Mask):
+        return mask, 0
+    if not _is_picture(mask):
+        return as_array(mask)
+    source = _picture_source(mask, None)
+    shape, (scratch, _, kept) = source.header.shape, source.header.decodings[0].cost
+    needed = scratch + kept + Mask.memory_bytes(shape) + source.header.reading_bytes
+    if budget is not None and needed > budget:
+        raise BudgetError(
+            f"reading the mask alone takes {needed} bytes, but the budget is {budget}: raise "
+            "max_memory, or save the mask in grey or pass it as an array.",
+            needed,
+        )
+    return drawn_mask(source.loaded()), needed
 
 
 def path_of(image: object) -> Path | None:
@@ -36,22 +65,34 @@ def path_of(image: object) -> Path | None:
     return Path(image).absolute() if isinstance(image, str | os.PathLike) else None
 
 
-def _source(image: Any, mask: object, channels: str, width: int | None) -> Source:
+def _is_picture(value: object) -> bool:
+    """Whether this is for Pillow to read, and no array."""
+    kinds = Image.Image | str | os.PathLike | bytes | bytearray
+    return isinstance(value, kinds) or hasattr(value, "read")
+
+
+def _picture_source(image: Any, mask: object) -> FileSource | PillowSource:
     if isinstance(image, bytes | bytearray):
         image = io.BytesIO(bytes(image))  # which shares bytes, but would copy a bytearray twice
-    if isinstance(image, Image.Image | str | os.PathLike) or hasattr(image, "read"):
+    if not isinstance(image, Image.Image):
+        return FileSource(image, mask)
+    with lock_for(image):
+        file = file_behind(image)
+        return PillowSource(image, mask) if file is None else FileSource(file, mask)
+
+
+def _source(image: Any, mask: object, channels: str, width: int | None) -> Source:
+    if _is_picture(image):
         if channels != "RGB":
             raise OptionError(
                 f"channels={channels!r} is for arrays; a file or PIL image knows its own: "
                 "leave it out."
             )
-        with lock_for(image) if isinstance(image, Image.Image) else contextlib.nullcontext():
-            file = file_behind(image) if isinstance(image, Image.Image) else image
-            return PillowSource(image, mask) if file is None else FileSource(file, mask)
+        return _picture_source(image, mask)
     array, copied_bytes = as_array(image)
     source: Source
-    if str(channels).upper() == "YUV420":
-        source = YuvSource(array, mask, width)
+    if is_yuv(channels):
+        source = YuvSource(array, mask, channels, width)
     else:
         source = ArraySource(image, array, mask, str(channels))
     source.header = source.header.keeping(copied_bytes)

@@ -10,14 +10,12 @@ from edgeseg.cost import Cost
 from edgeseg.errors import ImageError, unknown_name
 from edgeseg.native.arrays import Array
 from edgeseg.source.header import Decoding, Header, Picture, Source, checked_shape
-from edgeseg.source.levels import Levels
+from edgeseg.source.levels import pixels_of
 from edgeseg.source.mask import Mask
 from edgeseg.source.pixels import (
-    BytePixels,
-    RandomAccessPixels,
-    as_three_channels,
     strip_pixels,
 )
+from edgeseg.source.yuv import FORMATS
 
 # picamera2 names a format by its bits in a little-endian word, the reverse of its bytes.
 _CAMERA_FORMATS = {"RGB888": "BGR", "BGR888": "RGB", "XBGR8888": "RGBX", "XRGB8888": "BGRX"}
@@ -76,25 +74,7 @@ class ArraySource(Source):
         if colour.shape[2] > 1:
             first = int(self._order[0] in "AX")
             colour = colour[..., first : first + 3][..., :: -1 if "BGR" in self._order else 1]
-        if colour.dtype == np.uint8:
-            return Picture(BytePixels(as_three_channels(colour)), self._mask)
-        levels = Levels.find(lambda rows: colour[rows], self.header.shape, self._mask)
-        return Picture(_ConvertedPixels(colour, levels), self._mask)
-
-
-class _ConvertedPixels(RandomAccessPixels):
-    def __init__(self, samples: Array, levels: Levels) -> None:
-        self.shape = samples.shape[0], samples.shape[1]
-        self._samples, self._levels = samples, levels
-
-    def read(self, rows: slice) -> Array:
-        return self._levels.to_bytes(self._samples[rows])
-
-    def at(self, ys: Array, xs: Array) -> Array:
-        if self._samples.flags.c_contiguous:  # `take` is several times faster than indexing
-            pixels = self._samples.reshape(-1, self._samples.shape[2])
-            return self._levels.to_bytes(pixels.take(ys * self.shape[1] + xs, axis=0))
-        return self._levels.to_bytes(self._samples[ys, xs])
+        return Picture(pixels_of(colour, self._mask), self._mask)
 
 
 def as_array(value: object) -> tuple[Array, int]:
@@ -142,7 +122,7 @@ def _channel_order(channels: str, shape: tuple[int, ...]) -> str:
     name = re.sub(r"\W", "", str(channels)).upper()
     order = _CAMERA_FORMATS.get(name, name)
     if order not in _ORDERS:
-        raise unknown_name("channel order", channels, [*_ORDERS, *_CAMERA_FORMATS, "YUV420"])
+        raise unknown_name("channel order", channels, [*_ORDERS, *_CAMERA_FORMATS, *FORMATS])
     if len(order) == 3:
         return {1: "L", 3: order, 4: order + "A"}[shape[2]]
     if shape[2] != 4:

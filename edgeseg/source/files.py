@@ -11,11 +11,14 @@ from typing import IO
 from PIL import Image, ImageFile, ImageStat
 
 from edgeseg.errors import ImageError, import_extra
+from edgeseg.native.arrays import Array
 from edgeseg.source import decoders, pillow
 from edgeseg.source.header import Picture, Source
 from edgeseg.source.images import describe, reporting
+from edgeseg.source.levels import pixels_of
 from edgeseg.source.mask import Mask
-from edgeseg.source.pixels import BytePixels, EnlargedPixels, as_three_channels
+from edgeseg.source.pixels import BytePixels, Pixels, as_three_channels
+from edgeseg.source.reduced import EnlargedPixels, reduce_mask
 
 _HEIF_BRANDS = (b"ftypheic", b"ftypheix", b"ftyphevc", b"ftypheim", b"ftypheis", b"ftypmif1")
 _HIGH_BYTE_OF_14_BITS = 63
@@ -46,25 +49,42 @@ class FileSource(Source):
             if self._current_stamp() != self._stamp:
                 raise ImageError(f"{self.name} has changed since it was read: segment it again.")
             if shrink > 1:
-                image.draft(None, (image.width // shrink, image.height // shrink))
+                return self._decode_reduced(image, shrink)
             decode = self._decode_in_place if _decodes_in_place(image) else self._decode
             picture = decode(image)
-        if shrink > 1:
-            return Picture(EnlargedPixels(picture.pixels, self.header.shape))
         if picture.mask and picture.mask.shape != picture.pixels.shape:
             raise ImageError(f"{self.name} turns upright to {picture.pixels.shape}: turn the mask.")
         return picture
 
-    def _decode_in_place(self, image: ImageFile.ImageFile) -> Picture:
+    def loaded(self) -> Image.Image:
+        """The image as Pillow loads it."""
+        with self._image() as image, reporting(self.name):
+            image.load()
+        return image
+
+    def _load_in_place(self, image: ImageFile.ImageFile) -> Array:
         stored, image.im = pillow.shared_buffer(image.mode, image.size)
         if image.format not in ("JPEG", "MPO"):
             stored.fill(0)  # its pixels may end early without an error
         image.load()
-        view = pillow.upright(stored, pillow.turn_of(image))
-        pixels, mask = BytePixels(as_three_channels(view[..., :3])), self._mask
+        return pillow.upright(stored, pillow.turn_of(image))
+
+    def _decode_in_place(self, image: ImageFile.ImageFile) -> Picture:
+        view, mask = self._load_in_place(image), self._mask
+        if image.format in pillow.LOSSY:
+            return Picture(BytePixels(as_three_channels(view[..., :3])), mask)
         if image.mode == "RGBA":
-            mask = Mask.pack(pixels.shape, lambda rows: view[rows, :, 3] != 0, mask)
-        return Picture(pixels, mask)
+            mask = Mask.pack(view.shape[:2], lambda rows: view[rows, :, 3] != 0, mask)
+        return Picture(pixels_of(view[..., :3], mask), mask)
+
+    def _decode_reduced(self, image: ImageFile.ImageFile, shrink: int) -> Picture:
+        image.draft(None, (image.width // shrink, image.height // shrink))
+        view, turn = self._load_in_place(image), pillow.turn_of(image)
+        mask = self._mask and reduce_mask(self._mask, view, shrink, turn[1:])
+        pixels: Pixels = BytePixels(as_three_channels(view[..., :3]))
+        if image.mode == "CMYK":
+            pixels = pillow.loaded_picture(image, turn, None).pixels
+        return Picture(EnlargedPixels(pixels, self.header.shape), self._mask, Picture(pixels, mask))
 
     def _decode(self, image: ImageFile.ImageFile) -> Picture:
         is_cut, low_bytes = decoders.has_low_bytes(image), None

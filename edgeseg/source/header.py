@@ -1,6 +1,7 @@
 """What is known of an input before its pixels are touched, and how it is then opened."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
@@ -44,6 +45,10 @@ class Picture(NamedTuple):
 
     pixels: Pixels
     mask: Mask | None = None
+    # The same picture as it was decoded, if that is smaller or in other colours, and what then
+    # turns its (h, w, 3) means into sRGB. Averaging that is cheaper than averaging `pixels`.
+    stored: "Picture | None" = None
+    to_srgb: Callable[[Array], Array] | None = None
 
 
 class Source(ABC):

@@ -9,6 +9,7 @@ from PIL import Image, ImageFile, UnidentifiedImageError
 
 from edgeseg.cost import Cost
 from edgeseg.errors import ImageError
+from edgeseg.forking import guard_fork
 from edgeseg.source import decoders, metadata, pillow
 from edgeseg.source.header import MAX_PIXELS, Decoding, Header, Picture, Source, checked_shape
 from edgeseg.source.mask import Mask
@@ -16,9 +17,7 @@ from edgeseg.source.mask import Mask
 _NAME = "the PIL image"
 _LOCKS = [threading.Lock() for _ in range(17)]
 for _lock in _LOCKS:  # a child must inherit neither a held lock nor a half-loaded image
-    os.register_at_fork(
-        before=_lock.acquire, after_in_parent=_lock.release, after_in_child=_lock.release
-    )
+    guard_fork(_lock)
 
 
 def lock_for(image: Image.Image) -> threading.Lock:
@@ -41,11 +40,14 @@ class PillowSource(Source):
         self.header = header._replace(decodings=header.decodings[:1])
 
     def open(self, shrink: int = 1) -> Picture:
-        with reporting(_NAME):
-            with lock_for(self._image):
-                self._image.load()
-                turn = pillow.turn_of(self._image)
-            return pillow.loaded_picture(self._image, turn, self._mask)
+        return pillow.loaded_picture(self.loaded(), pillow.turn_of(self._image), self._mask)
+
+    def loaded(self) -> Image.Image:
+        """The image, with its pixels and its EXIF read."""
+        with reporting(_NAME), lock_for(self._image):
+            self._image.load()
+            pillow.turn_of(self._image)
+        return self._image
 
 
 def describe(
@@ -66,7 +68,10 @@ def describe(
     if image.has_transparency_data:
         mask_runs = Mask.most_runs(shape)
     if masks := (mask is not None) + image.has_transparency_data:
-        options = (options[0].keeping(masks * Mask.memory_bytes(shape)),)
+        options = tuple(
+            option.keeping((masks + (option.shrink > 1)) * Mask.memory_bytes(shape))
+            for option in options
+        )
     reading_bytes = pillow.reading_bytes(image, shape)
     return Header(shape, options, reading_bytes, mask_runs, image.has_transparency_data), packed
 

@@ -1,5 +1,6 @@
 """The range rule: how samples of any numeric type become 0..255."""
 
+import itertools
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -9,27 +10,36 @@ from edgeseg.cost import Shape
 from edgeseg.errors import ImageError
 from edgeseg.native.arrays import Array
 from edgeseg.source.mask import Mask
-from edgeseg.source.pixels import as_three_channels, strips
+from edgeseg.source.pixels import BytePixels, Pixels, RandomAccessPixels, as_three_channels, strips
 
 _SAMPLED = 96  # rows, and pixels in each, that stand for the picture
 _OUTLIERS = 2000  # one sample in this many, at each end, may be a hot or dead pixel
+_STRAY_SHARE = 0.1  # the most that stuck lines or highlights cover
+_FEW_VALUES = 4  # a ground with no more values than this is blank, and the rest is the picture
 _OVERSHOOT = 0.1  # resampling leaves floats a little outside their range; those are clipped
 _NARROW = 1 / 16  # data that fills less of its range would be left with too few levels
+_EDGES_A_SPECK = 50  # pixels beside an edge; noise has under 30
 Rows = Callable[[slice], Array]  # gives those rows as (n, W, channels)
 
 
 class Levels(NamedTuple):
     """The sample that is black, and how far above it white is. Others are clipped."""
 
-    black: float
-    span: float
+    black: float = 0
+    span: float = 255
 
     @classmethod
     def find(cls, raw: Rows, shape: Shape, mask: Mask | None) -> "Levels":
         """From the samples inside the mask."""
-        kind = raw(slice(0, 1)).dtype.kind
-        if kind == "b" or (mask and not mask.runs):
-            return cls(0, 255)
+        if mask and not mask.runs:
+            return cls()
+        y = int(mask.bits.any(axis=1).argmax()) if mask else shape[0] // 2
+        row = _inside(raw, slice(y, y + 1), mask)
+        kind = row.dtype.kind
+        if kind == "b" or (kind != "f" and row.max() <= 1 and _is_drawing(raw, shape, mask)):
+            return cls(0, 1)
+        if row.dtype == np.uint8:
+            return cls()
         if kind == "f":
             _check_finite(raw, shape, mask)
         low, high = _bulk(raw, shape, mask)
@@ -40,18 +50,88 @@ class Levels(NamedTuple):
 
     def to_bytes(self, samples: Array) -> Array:
         """(..., 1) or (..., 3) samples as (..., 3) uint8."""
-        if samples.dtype == bool:
-            return as_three_channels(samples * np.uint8(255))
-        if samples.dtype.kind != "f" and self == (0, _full_scale(self.span)):
+        if samples.dtype == np.uint8 and self == Levels():
+            return as_three_channels(samples)
+        if samples.dtype.kind != "f" and self.span == 1:
+            return as_three_channels((samples > self.black) * np.uint8(255))
+        if samples.dtype.kind in "iu" and self == (0, _full_scale(self.span)):
             # Dropping bits, as Pillow does to 16-bit colour, so that a file matches its array.
             within = samples.clip(0, min(self.span, np.iinfo(samples.dtype).max))
             within >>= int(self.span).bit_length() - 8
             return as_three_channels(within.astype(np.uint8))
         real = np.promote_types(samples.dtype, np.float32).type
         with np.errstate(all="ignore"):  # anything may lie under the mask
-            scaled = samples - real(self.black - self.span / 510)  # half a level, to round
+            below_black = real(self.black - self.span / 510)  # half a level, to round
+            scaled = np.subtract(samples, below_black, dtype=real)
             scaled *= real(255 / self.span)
             return as_three_channels(scaled.clip(0, 255, out=scaled).astype(np.uint8))
+
+
+def pixels_of(samples: Array, mask: Mask | None) -> Pixels:
+    """An (H, W, 1) or (H, W, 3) array of any type, under the range rule."""
+    levels = Levels.find(samples.__getitem__, (samples.shape[0], samples.shape[1]), mask)
+    if samples.dtype == np.uint8 and levels == Levels():
+        return BytePixels(as_three_channels(samples))
+    return _ConvertedPixels(samples, levels)
+
+
+def sampled(raw: Rows, shape: Shape, mask: Mask | None) -> Array:
+    """Samples from all over the mask, flat. They avoid the rim, where sensors put other data."""
+
+    def spread_out(items: Array) -> Array:
+        step = max(-(-len(items) // _SAMPLED), 1)
+        return items[step // 2 :: step]
+
+    def of_row(y: int) -> Array:
+        row = raw(slice(y, y + 1))[0]
+        if mask:
+            return row[spread_out(np.flatnonzero(mask.read(slice(y, y + 1))))]
+        return spread_out(row).copy()
+
+    rows = np.flatnonzero(mask.bits.any(axis=1)) if mask else np.arange(shape[0])
+    parts = [of_row(y) for y in spread_out(rows).tolist()]  # `crop` takes no NumPy integers
+    return np.concatenate(parts, axis=None) if parts else np.empty(0)
+
+
+class _ConvertedPixels(RandomAccessPixels):
+    def __init__(self, samples: Array, levels: Levels) -> None:
+        self.shape = samples.shape[0], samples.shape[1]
+        self._samples, self._levels = samples, levels
+
+    def read(self, rows: slice) -> Array:
+        return self._levels.to_bytes(self._samples[rows])
+
+    def at(self, ys: Array, xs: Array) -> Array:
+        if self._samples.flags.c_contiguous:  # `take` is several times faster than indexing
+            pixels = self._samples.reshape(-1, self._samples.shape[2])
+            return self._levels.to_bytes(pixels.take(ys * self.shape[1] + xs, axis=0))
+        return self._levels.to_bytes(self._samples[ys, xs])
+
+
+def _inside(raw: Rows, rows: slice, mask: Mask | None, outside: float = 0) -> Array:
+    block = raw(rows)
+    if not mask:
+        return block
+    return np.where(mask.read(rows)[..., None], block, block.dtype.type(outside))
+
+
+def _is_drawing(raw: Rows, shape: Shape, mask: Mask | None) -> bool:
+    """Whether these are shapes in 0 and 1. The noise of a black frame is full of specks."""
+    edges = specks = 0
+    for rows in strips(shape):
+        block = _inside(raw, slice(rows.start, min(rows.stop + 2, shape[0])), mask)
+        colours = np.zeros(block.shape[:2], np.uint8)
+        for channel in np.moveaxis(block, 2, 0):
+            if channel.max() > 1 or channel.min() < 0:
+                return False
+            colours += colours + channel.astype(np.uint8)
+        centre = colours[1:-1, 1:-1]
+        alike = np.zeros_like(centre)  # of the 3×3 pixels round each
+        for down, across in itertools.product(range(3), repeat=2):
+            alike += centre == colours[down:, across:][: centre.shape[0], : centre.shape[1]]
+        edges += int(np.count_nonzero(alike < 9))
+        specks += int(np.count_nonzero(alike < 3))
+    return edges > 0 and specks * _EDGES_A_SPECK <= edges
 
 
 def _check_finite(raw: Rows, shape: Shape, mask: Mask | None) -> None:
@@ -70,26 +150,34 @@ def _check_finite(raw: Rows, shape: Shape, mask: Mask | None) -> None:
 
 def _bulk(raw: Rows, shape: Shape, mask: Mask | None) -> tuple[float, float]:
     """The lowest and highest sample but for outliers; with them, if all else is one value."""
-
-    def spread_out(items: Array) -> Array:
-        return items[:: -(-len(items) // _SAMPLED)]
-
-    def inside(y: int) -> Array:
-        row = raw(slice(y, y + 1))[0]
-        return (
-            row[spread_out(np.flatnonzero(mask.read(slice(y, y + 1))))] if mask else spread_out(row)
-        )
-
-    rows = np.flatnonzero(mask.bits.any(axis=1)) if mask else np.arange(shape[0])
-    sampled = spread_out(rows).tolist()  # Pillow's `crop` takes no NumPy integers
-    samples = np.sort(np.concatenate([inside(y).copy() for y in sampled]), axis=None)
-    skipped = samples.size // _OUTLIERS
-    low, high = samples[skipped].item(), samples[-1 - skipped].item()
+    samples = np.sort(sampled(raw, shape, mask))
+    low, high = _ends(samples)
+    if samples.dtype.kind == "f" and high > 1 + _OVERSHOOT:  # highlights
+        rest = samples[samples <= 1 + _OVERSHOOT]
+        samples = rest if _is_picture(rest, samples) else samples
+    # A stuck line or a no-data mark is one value, further off than the picture is wide.
+    for end, is_short_of in ((1, np.less), (0, np.greater)):
+        extreme = _ends(samples)[end]
+        if _is_picture(rest := samples[is_short_of(samples, extreme)], samples):
+            ends = _ends(rest)
+            samples = rest if abs(extreme - ends[end]) > ends[1] - ends[0] else samples
+    low, high = _ends(samples)
     if low == high:  # a blank page with a few marks
         for strip in strips(shape):
-            block = np.where(mask.read(strip)[..., None], raw(strip), low) if mask else raw(strip)
+            block = _inside(raw, strip, mask, low)
             low, high = min(low, block.min().item()), max(high, block.max().item())
     return low, high
+
+
+def _ends(ordered: Array) -> tuple[float, float]:
+    skipped = ordered.size // _OUTLIERS
+    return ordered[skipped].item(), ordered[-1 - skipped].item()
+
+
+def _is_picture(part: Array, ordered: Array) -> bool:
+    """Whether a part of the sorted samples can stand for them all."""
+    is_most = part.size >= (1 - _STRAY_SHARE) * ordered.size
+    return is_most and int(np.count_nonzero(part[1:] != part[:-1])) >= _FEW_VALUES
 
 
 def _full_scale(largest: float) -> int:

@@ -41,6 +41,12 @@ class Mask:
         """The user's `mask=`, checked against the upright picture."""
         if mask is None:
             return None
+        if isinstance(mask, Mask):
+            if mask.shape != shape:
+                raise ImageError(
+                    f"the mask is {mask.shape} upright, but the image is {shape}: resize it."
+                )
+            return mask
         array = np.asarray(mask)
         if array.shape != shape or array.dtype.kind not in "biu":
             raise ImageError(
@@ -70,7 +76,7 @@ class Mask:
         _add_ends(self.bits.view(np.int64), self.shape[1], areas)
         return areas[:, :-2].cumsum(axis=1)
 
-    def read(self, rows: slice) -> Array:
+    def read(self, rows: slice | Array) -> Array:
         """Those rows as booleans."""
         return np.unpackbits(self.bits[rows], 1, self.shape[1], "little").view(bool)
 

@@ -1,5 +1,6 @@
 """The pixels of a loaded Pillow image in any mode, upright."""
 
+import functools
 from collections.abc import Callable
 
 import numpy as np
@@ -14,7 +15,6 @@ from edgeseg.source.pixels import (
     STRIP_PIXELS,
     WIDEST_SPREAD,
     Pixels,
-    as_three_channels,
     strip_pixels,
 )
 
@@ -30,6 +30,8 @@ _TURNS = {
 }
 UPRIGHT = (False, False, False)
 BYTE_MODES = {"L": 1, "RGB": 4, "RGBA": 4, "RGBX": 4}  # bytes a pixel, as Pillow stores them
+# Their noise comes in clean blocks, which the range rule would take for a drawing.
+LOSSY = ("JPEG", "MPO", "HEIF", "AVIF", "WEBP")
 Turn = tuple[bool, bool, bool]
 
 
@@ -54,7 +56,7 @@ def upright(stored: Array, turn: Turn) -> Array:
 
 def shared_buffer(mode: str, size: tuple[int, int]) -> tuple[Array, "Image.core.ImagingCore"]:
     """An (h, w, bytes) array and Pillow's view of it. Pillow exports large images as copies."""
-    array = np.empty((size[1], size[0], BYTE_MODES[mode]), np.uint8)
+    array = np.empty((size[1], size[0], BYTE_MODES.get(mode, 4)), np.uint8)
     return array, Image.core.map_buffer(array, size, "raw", 0, (mode, 0, 1))
 
 
@@ -81,9 +83,7 @@ def loaded_picture(
 
     if image.has_transparency_data:
         mask = visible_mask(image, turn, mask)
-    if low_bytes is None and not _is_deep(image):
-        return Picture(_StripPixels(shape, lambda rows: as_three_channels(colour(rows))), mask)
-    levels = Levels.find(colour, shape, mask)
+    levels = Levels() if image.format in LOSSY else Levels.find(colour, shape, mask)
     return Picture(_StripPixels(shape, lambda rows: levels.to_bytes(colour(rows))), mask)
 
 
@@ -97,6 +97,20 @@ def visible_mask(image: Image.Image, turn: Turn, within: Mask | None) -> Mask | 
         return samples[..., 3] != 0
 
     return Mask.pack(upright_shape(image, turn), visible, within)
+
+
+def drawn_mask(image: Image.Image) -> Mask | Array:
+    """A loaded image as a mask: its transparency, or else all that is not black."""
+    turn = turn_of(image)
+    shape = upright_shape(image, turn)
+    black = 127 if image.format in LOSSY else 0
+
+    def is_lit(rows: slice) -> Array:
+        channels = np.moveaxis(_read(image, turn, rows)[..., :3], 2, 0)
+        return functools.reduce(np.maximum, channels) > black
+
+    visible = visible_mask(image, turn, None) if image.has_transparency_data else None
+    return visible or Mask.pack(shape, is_lit) or np.broadcast_to(True, shape)
 
 
 class _StripPixels(Pixels):

@@ -92,26 +92,6 @@ class BytePixels(Pixels):
         self._bytes.sample(ys, xs, spread, colours, slice(0, self.shape[0]))
 
 
-class EnlargedPixels(Pixels):
-    """A picture that was decoded at a reduced size, seen at its full size."""
-
-    def __init__(self, reduced: Pixels, shape: Shape) -> None:
-        self.shape = shape
-        self.reduced = reduced
-        self._rows, self._columns = (
-            nearest_indices(small, full) for small, full in zip(reduced.shape, shape, strict=True)
-        )
-
-    def read(self, rows: slice) -> Array:
-        wanted = self._rows[rows]
-        block = self.reduced.read(slice(wanted[0], wanted[-1] + 1))
-        return block.take(self._columns, axis=1)[wanted - wanted[0]]
-
-    def sample(self, ys: Array, xs: Array, spread: int, colours: Array) -> None:
-        spread = round(spread * self.reduced.shape[0] / self.shape[0])
-        self.reduced.sample(self._rows[ys], self._columns[xs], spread, colours)
-
-
 def nearest_indices(small: int, full: int, cell: int = 1) -> Array:
     """For each cell of `cell` pixels along `full`, the one of `small` cells under its centre."""
     centres_twice = np.arange(cell, 2 * full + cell, 2 * cell)

@@ -4,13 +4,10 @@ import dataclasses
 import math
 import sys
 import threading
-from numbers import Integral
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from edgeseg.coarse.registry import MethodLike
-from edgeseg.errors import OptionError
 from edgeseg.merge.hierarchy import Hierarchy
 from edgeseg.native.arrays import Array, label_dtype
 from edgeseg.output.pictures import resized
@@ -22,8 +19,9 @@ from edgeseg.planning.planner import make_plan
 from edgeseg.planning.profile import ProfileLike
 from edgeseg.refinement.cascade import Workspace
 from edgeseg.refinement.refiner import Mode
-from edgeseg.source import ImageLike, source_of
+from edgeseg.source import ImageLike, MaskLike, read_mask, source_of
 from edgeseg.source.header import Header, Picture
+from edgeseg.source.yuv import check_width
 from edgeseg.stream import tracker
 from edgeseg.stream.ids import rename
 
@@ -39,7 +37,7 @@ class Stream:
 
     Args:
         mask: the mask for every frame that doesn't come with its own.
-        width: the picture's width, for YUV420 frames whose rows are padded.
+        width: the picture's width, for YUV frames whose rows are padded.
         reuse_labels: False gives each result labels of its own. True saves that allocation, and
             the next frame may then overwrite them.
 
@@ -58,7 +56,7 @@ class Stream:
         max_time: float | str | None = None,
         merge: bool = True,
         refine: Mode = "cascade",
-        mask: ArrayLike | None = None,
+        mask: MaskLike | None = None,
         channels: str = "RGB",
         width: int | None = None,
         reuse_labels: bool = False,
@@ -66,12 +64,10 @@ class Stream:
         self._options = Options.checked(
             profile, method, n_segments, scale, max_memory, max_time, merge, refine
         )
-        if width is not None and not (isinstance(width, Integral) and channels.upper() == "YUV420"):
-            raise OptionError(
-                f'width={width!r} must be a whole number, and is for channels="YUV420": crop other '
-                "frames with frame[:, :width], which copies nothing."
-            )
-        self._mask, self._channels, self._width = mask, channels, width
+        check_width(width, channels)
+        self._budget = self._options.max_memory or self._options.profile.call_budget
+        self._mask, _ = read_mask(mask, self._budget)
+        self._channels, self._width = channels, width
         self._reuse_labels = reuse_labels
         self._tracker = tracker.Tracker()
         self._one_at_a_time = threading.Lock()
@@ -80,9 +76,10 @@ class Stream:
         self._workspaces: list[Workspace] = []
         self._labels: Array | None = None
 
-    def run(self, frame: ImageLike, mask: ArrayLike | None = None) -> Segmentation:
+    def run(self, frame: ImageLike, mask: MaskLike | None = None) -> Segmentation:
         """Segment the next frame. One of another size or type is planned afresh."""
-        source = source_of(frame, self._mask if mask is None else mask, self._channels, self._width)
+        inside = self._mask if mask is None else mask
+        source = source_of(frame, inside, self._channels, self._width, self._budget)
         stopwatch = Stopwatch()
         with self._one_at_a_time:
             plan = self._plan_for(source.header)
