@@ -209,3 +209,27 @@ def test_an_overshoot_deep_in_a_stack_still_names_the_outer_call():
         dig(30)
     assert "in test_an_overshoot_deep_in_a_stack" in str(failure.value)
     assert "in dig" in str(failure.value)
+
+
+@pytest.mark.parametrize("heap", ["", "heap"])
+def test_a_block_measures_alike_whether_it_runs_first_or_last(heap, tmp_path):
+    (tmp_path / "bulky.py").write_text("TABLE = b'x' * 30_000_000")
+    code = """
+import importlib, sys, numpy as np, edgeseg
+sys.path.append(sys.argv[2])
+image, finders = np.ones((1500, 2000, 3), np.uint8), list(sys.meta_path)
+for _ in range(2):
+    with edgeseg.measure(heap=bool(sys.argv[1])) as used:
+        held = np.ones(35_000_000, np.uint8)
+        importlib.import_module("bulky")
+        from scipy import ndimage
+        result = edgeseg.run(image)
+        del held
+        np.ones(60_000_000, np.uint8)
+    print(used.peak_bytes, used.loading_bytes)
+    del result
+assert sys.meta_path == finders
+"""
+    first, loading, last, _ = map(int, python(code, heap, str(tmp_path)).split())
+    assert first == pytest.approx(last, abs=3 * MB) and 65 * MB < last < 72 * MB
+    assert loading > 30 * MB

@@ -1,37 +1,36 @@
 """Catches the one-off work of a process as it happens: importing modules and loading kernels."""
 
 import contextlib
-import functools
-import importlib
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager
-from typing import Any
+from importlib.machinery import ExtensionFileLoader, SourceFileLoader
+from typing import Any, NamedTuple
 
-from edgeseg.native.kernel import Kernel
+from edgeseg.native.kernel import AROUND_LOADING
 
-Bracket = Callable[[], AbstractContextManager[None]]
+
+class _Finder(NamedTuple):
+    """Finds what the other finders do, and has it loaded inside `bracket()`."""
+
+    bracket: Callable[[], Any]
+
+    def find_spec(self, *request: Any) -> Any:
+        later = sys.meta_path[sys.meta_path.index(self) + 1 :] if self in sys.meta_path else []
+        others = (finder for finder in later if hasattr(finder, "find_spec"))
+        spec = next(filter(None, (finder.find_spec(*request) for finder in others)), None)
+        if spec and isinstance(spec.loader, SourceFileLoader | ExtensionFileLoader):
+            for step in ("create_module", "exec_module"):  # each module has a loader of its own
+                setattr(spec.loader, step, self.bracket()(getattr(spec.loader, step)))
+        return spec
 
 
 @contextlib.contextmanager
-def bracketed(bracket: Bracket) -> Iterator[None]:
-    """While the block runs, every first import and kernel load runs inside `bracket()`."""
-    # Both the import statement and `import_module` pass through this; no public hook sees an
-    # import end.
-    machinery: Any = importlib._bootstrap
-    find_and_load, load = machinery._find_and_load, Kernel.load
-
-    def import_module(name: str, *arguments: Any) -> Any:
-        with contextlib.nullcontext() if name in sys.modules else bracket():
-            return find_and_load(name, *arguments)
-
-    @functools.wraps(load)
-    def load_kernel(*arguments: Any, **keywords: Any) -> Any:
-        with bracket():
-            return load(*arguments, **keywords)
-
-    machinery._find_and_load, Kernel.load = import_module, load_kernel  # type: ignore[method-assign]
+def bracketed(bracket: Callable[[], Any]) -> Iterator[None]:
+    """While the block runs, imports and kernel loads run inside `bracket`, a `contextmanager`."""
+    sys.meta_path.insert(0, finder := _Finder(bracket))
+    AROUND_LOADING.append(bracket)
     try:
         yield
     finally:
-        machinery._find_and_load, Kernel.load = find_and_load, load  # type: ignore[method-assign]
+        sys.meta_path.remove(finder)
+        AROUND_LOADING.remove(bracket)

@@ -9,6 +9,7 @@ owns every buffer, so that memory can be counted beforehand.
 import functools
 import threading
 from collections.abc import Callable
+from contextlib import AbstractContextManager, ExitStack
 from typing import Any, TypeVar, cast
 
 from edgeseg.forking import guard_fork
@@ -42,7 +43,9 @@ class Kernel:
         position = self._variant_argument
         dtype = None if position is None else arguments[position].dtype
         if dtype not in self._loaded:
-            with _loading:
+            with _loading, ExitStack() as brackets:
+                for bracket in tuple(AROUND_LOADING):
+                    brackets.enter_context(bracket())
                 if dtype not in self._loaded:  # another thread may have just done it
                     self._loaded[dtype] = self.load("" if dtype is None else dtype.name)
         return self._loaded[dtype](*arguments)
@@ -67,6 +70,8 @@ class Kernel:
 
 KERNELS: list[Kernel] = []
 HELPERS: list[Callable[..., Any]] = []
+# Every load runs inside each of these, which lets `measure` count it apart.
+AROUND_LOADING: list[Callable[[], AbstractContextManager[None]]] = []
 _loading = threading.RLock()
 guard_fork(_loading)  # loading holds locks of numba's, which nobody would release in a child
 
