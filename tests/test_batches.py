@@ -1,3 +1,4 @@
+import itertools
 import json
 import multiprocessing
 import os
@@ -6,6 +7,7 @@ import shutil
 import subprocess
 import sys
 import threading
+import zipfile
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from pathlib import Path
 
@@ -13,6 +15,7 @@ import numpy as np
 import pytest
 from drawings import python_blocks, quadrants
 from PIL import Image
+from PIL.PngImagePlugin import PngInfo
 
 import edgeseg
 from edgeseg import pipeline
@@ -140,8 +143,84 @@ def test_the_outputs_of_another_image_with_the_same_name_are_kept(capsys, monkey
     for folder in ("photos", "out"):
         shutil.move(folder, f"moved/{folder}")
     monkeypatch.chdir("moved")
+    assert status("photos/a.jpg", "-n", "2") == status("photos/sub", "--force") == "done"
+
+
+def test_another_photo_at_the_same_path_replaces_nothing(capsys):
+    assert statuses(capsys, "--overlay") == "ddfd"
+    before = {path: path.read_bytes() for path in Path("out").glob("a.*")}
     Image.fromarray(quadrants(44)).save("photos/a.jpg")
-    assert status("photos/a.jpg") == status("photos/sub", "--force") == "done"
+    assert statuses(capsys, "--overlay") == "fsfs"
+    assert {path: path.read_bytes() for path in before} == before
+    assert statuses(capsys, "--force") == "ddfd"
+    assert edgeseg.load("out/a.jpg.labels.png").labels.shape == (44, 90)
+
+
+def saved_again(path, labels):
+    result = edgeseg.load(path)
+    result.labels[:] = labels
+    result.save(path)
+
+
+def edited_with_its_record(path, labels, writer=np.savez_compressed):
+    if path.suffix == ".npz":
+        return writer(path, **dict(np.load(path)) | {"labels": labels})
+    (text := PngInfo()).add_text("edgeseg", Image.open(path).info["edgeseg"])
+    return Image.fromarray(labels).save(path, pnginfo=text)
+
+
+def edited_in_a_zip_tool(path, labels):
+    np.save("labels.npy", labels)
+    with zipfile.ZipFile(path) as archive:
+        record = archive.getinfo("edgeseg.npy"), archive.read("edgeseg.npy")
+    with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr(*record)
+        archive.write("labels.npy")
+
+
+@pytest.mark.parametrize(
+    ("kind", "correct"),
+    [
+        *itertools.product(["png", "npz"], [saved_again, edited_with_its_record]),
+        ("png", lambda path, labels: Image.fromarray(labels).save(path)),
+        ("npz", lambda path, labels: edited_with_its_record(path, labels, np.savez)),
+        ("npz", edited_in_a_zip_tool),
+    ],
+)
+def test_corrected_labels_are_kept(kind, correct, capsys):
+    def rerun(*arguments):
+        return statuses(capsys, "--format", kind, *arguments)
+
+    assert rerun() == "ddfd"
+    path = Path(f"out/a.jpg.labels.{kind}")
+    correct(path, np.tri(60, 90, dtype=np.uint16) + 1)
+    corrected = path.read_bytes()
+    assert rerun()[0] in "sf"
+    assert rerun("--overlay") == rerun("-n", "2") == "fdfd"
+    status, _, (error,) = segment(capsys, "photos/a.jpg", "-o", str(path))
+    assert status == 1 and "--force" in error and path.read_bytes() == corrected
+    assert rerun("--force") == "ddfd" and path.read_bytes() != corrected
+
+
+@pytest.mark.parametrize("kind", ["png", "npz"])
+def test_outputs_of_version_0_1_are_still_ours(kind, capsys):
+    shutil.copytree(Path(__file__).with_name("fixtures") / "batch-0.1", "old")
+    arguments = "old", "-o", "old", "--overlay", "-n", "2", "--format", kind
+    status, (line,), _ = segment(capsys, *arguments)
+    assert (status, line["status"]) == (0, "done")
+    assert edgeseg.load(f"old/a.png.labels.{kind}").n_segments == 2
+
+
+def test_a_killed_batch_leaves_nothing_behind_once_it_is_resumed(capsys):
+    code = """if True:
+        import os, edgeseg
+        os.fsync = lambda descriptor: os.kill(os.getpid(), 9)
+        edgeseg.run_many("photos", output="out")
+    """
+    edgeseg.run_many("photos", output="warm")  # or the kernels' cache would be the first write
+    subprocess.run([sys.executable, "-c", code])
+    assert len(list(Path("out").glob(".*.part"))) == 1
+    assert statuses(capsys) == "ddfd" and not list(Path("out").rglob("*.part"))
 
 
 def test_linked_folders_are_searched_without_going_in_circles():
@@ -214,7 +293,7 @@ def test_a_rerun_skips_only_what_is_really_done(kind, capsys):
     os.utime("photos/a.png", (0, 0))
     output = Path(f"out/sub/a.jpg.labels.{kind}")
     os.truncate(output, output.stat().st_size - 20)
-    assert rerun("-n", "2") == "dsfd"
+    assert rerun("-n", "2") == "fsfd"
 
 
 def test_a_rerun_notices_masks_and_distrusts_functions():

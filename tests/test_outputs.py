@@ -1,4 +1,5 @@
 import io
+import json
 import pickle
 import zlib
 from pathlib import Path
@@ -160,6 +161,7 @@ def test_save_and_load(labels, suffix, tmp_path):
     loaded = edgeseg.load(path)
     assert loaded.labels.dtype == np.uint16 and np.array_equal(loaded, labels)
     assert (loaded.plan, loaded.n_segments) == (result.plan, result.n_segments)
+    assert files.is_as_written(path)
     if suffix == ".png":
         rows = np.pad(labels.astype(">u2").view(np.uint8), ((0, 0), (1, 0)))
         assert png_rows(path.read_bytes()) == rows.tobytes()
@@ -205,6 +207,33 @@ def test_load_says_what_is_wrong(tmp_path, monkeypatch):
     for name, cause in causes.items():
         with pytest.raises(edgeseg.ImageError, match=cause):
             edgeseg.load(tmp_path / name)
+
+
+@pytest.mark.parametrize(
+    ("key", "value"),
+    [
+        *(("n_segments", count) for count in (-4, 13, 2.5, "3", True, None)),
+        *(("timings", each) for each in ({"merge": -1}, {"merge": "slow"}, {"a": np.nan}, [])),
+        *(("scale", scale) for scale in (0, 7, "1")),
+        *(("working_shape", shape) for shape in ([0, 4], [3], [1.5, 2])),
+        ("origin", 5),
+        ("format", -1),
+        ("threads", 0),
+        ("memory_bytes", -1),
+        ("max_time", np.inf),
+        ("refine", "sharp"),
+        ("merge", "yes"),
+        ("notes", [1]),
+        ("stages", [{"name": "decode", "memory_bytes": -1, "seconds": 0}]),
+    ],
+)
+def test_load_refuses_a_record_that_makes_no_sense(key, value, tmp_path):
+    stored = np.load(FIXTURES / "format-1.npz")
+    record = json.loads(str(stored["edgeseg"]))
+    (record if key in record else record["plan"])[key] = value
+    np.savez(tmp_path / "a.npz", edgeseg=json.dumps(record), labels=stored["labels"])
+    with pytest.raises(edgeseg.ImageError, match=f"damaged.*{key}|{key}.*damaged"):
+        edgeseg.load(tmp_path / "a.npz")
 
 
 def test_a_loaded_result_asks_for_its_picture(tmp_path):

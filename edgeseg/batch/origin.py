@@ -2,46 +2,34 @@
 
 import os
 import zlib
-from pathlib import Path
 from typing import IO, NamedTuple
 
 
 class Origin(NamedTuple):
-    """Checksums only, so that a label file tells nothing of the user's folders."""
+    """Checksums of an image's bytes and of the settings. A path or a date proves nothing."""
 
-    content: str = ""  # a copy can change a file's date, and an edit can keep it
+    content: str
     settings: str = ""  # empty if they are unknown
-    place: str = ""
-    route: str = ""  # from the outputs to the image, which holds if both move together
 
     @classmethod
-    def of(cls, file: IO[bytes], image: Path, folder: Path, settings: str | None) -> "Origin":
-        """For an image with those bytes, whose outputs go in `folder`."""
+    def of(cls, file: IO[bytes], settings: str | None) -> "Origin":
+        """For an image with those bytes."""
         content = 0
         while chunk := file.read(1 << 16):
             content = zlib.crc32(chunk, content)
-        place = os.path.realpath(image)
-        route = os.path.relpath(place, os.path.realpath(folder))
-        known = checksum(settings) if settings else ""
-        return cls(f"{file.tell()}-{content:08x}", known, checksum(place), checksum(route))
+        return cls(f"{file.tell()}-{content:08x}", checksum(settings) if settings else "")
 
     @classmethod
-    def parsed(cls, text: str | None) -> "Origin":
-        """The inverse of `str`."""
-        return cls(*(text or "").split("/", 3))
+    def parsed(cls, text: str) -> "Origin":
+        """The inverse of `str`. Further parts are ignored."""
+        return cls(*text.split("/")[:2])
 
     def __str__(self) -> str:
         return "/".join(self)
 
     def has_result_of(self, other: "Origin") -> bool:
         """Whether both give the same labels."""
-        return bool(self.settings) and self[:2] == other[:2]
-
-    def has_image_of(self, other: "Origin") -> bool:
-        """Whether both are one image, which may since have been edited or moved."""
-        return (
-            self.content == other.content or self.place == other.place or self.route == other.route
-        )
+        return bool(self.settings) and self == other
 
 
 def checksum(text: str) -> str:

@@ -19,6 +19,7 @@ from edgeseg.errors import OptionError, unknown_name
 from edgeseg.output.files import SUFFIXES
 from edgeseg.planning.options import Options
 from edgeseg.planning.profile import ProfileLike
+from edgeseg.saving import remove_abandoned_parts
 from edgeseg.version import VERSION
 
 _MOST_WAITING = 4096  # tasks that are with the executor at once
@@ -49,7 +50,7 @@ def run_many(
         overlay: also write a JPEG with the boundaries drawn on it.
         format: "png", or "npz", which also holds more than 65,535 segments.
         resume: skip an image whose outputs came from the same bytes and the same options.
-        force: redo everything, even over another image's outputs or a file that is not labels.
+        force: redo everything, even over corrected labels, another image's outputs or other files.
         progress: show a bar on standard error, if that is a terminal.
     """
     if f".{format}" not in SUFFIXES:
@@ -92,6 +93,7 @@ def run_batch(
     options = Options.checked(**keywords)
     inside = None if mask is None else np.asarray(mask)
     settings = settings_of(options, inside, VERSION)
+    remove_abandoned_parts(path for each in batch for path in (each.labels, each.overlay) if path)
     budget = SharedBudget(options) if jobs > 1 else None
     task = Task(options, inside, settings, resume, force, budget)
     if executor is not None:

@@ -106,7 +106,7 @@ class Task:
         if labels:
             assert isinstance(source, FileSource)
             with source.encoded() as file:
-                origin = Origin.of(file, image, labels.parent, self.settings)
+                origin = Origin.of(file, self.settings)
             if not self.force and (done := self._done(labels, overlay, origin, named_by_user)):
                 return done, None, True
         with contextlib.ExitStack() as held:
@@ -135,9 +135,15 @@ class Task:
         if overlay:
             texts[overlay] = overlays.origin_of(overlay)
         made = {output: Origin.parsed(text) for output, text in texts.items() if text}
-        _check_replaceable(labels, {} if named_by_user else made, origin)
         is_done = len(made) == len(texts) and all(map(origin.has_result_of, made.values()))
-        return record if self.resume and is_done else None
+        if self.resume and is_done:
+            return record
+        if record and not (record.origin and files.is_as_written(labels)):
+            raise _kept(labels, "was edited or saved by other means, and may hold corrections")
+        for output, earlier in made.items():
+            if earlier.content != origin.content and not named_by_user:
+                raise _kept(output, "was made from another image, or before this one changed")
+        return None
 
 
 def settings_of(options: Options, mask: Array | None, version: str) -> str | None:
@@ -151,20 +157,20 @@ def settings_of(options: Options, mask: Array | None, version: str) -> str | Non
 
 
 def _stored_record(labels: Path) -> files.Record | None:
+    """None if there is nothing to lose. Raises for a file that is someone's own."""
+    if not labels.is_file() or not labels.stat().st_size:
+        return None
     try:
         return files.read_record(labels)
-    except ImageError:
-        return None
+    except ImageError as error:
+        if isinstance(error, files.DamagedError) and files.holds_labels(labels):
+            return None
+        raise _kept(labels, "is a file that this edgeseg didn't write") from error
 
 
-def _check_replaceable(labels: Path, made: dict[Path, Origin], origin: Origin) -> None:
-    """Refuse to write over someone's file, or over the outputs in `made` of another image."""
-    remedy = "choose another output, or replace it with --force (force=True in Python)."
-    if labels.is_file() and labels.stat().st_size and not files.holds_labels(labels):
-        raise OptionError(f"{str(labels)!r} is a file that edgeseg didn't write: {remedy}")
-    for output, earlier in made.items():
-        if not origin.has_image_of(earlier):
-            raise OptionError(f"{str(output)!r} was made from another image: {remedy}")
+def _kept(output: Path, reason: str) -> OptionError:
+    remedy = "choose another output, or replace it with --force (force=True in Python)"
+    return OptionError(f"{str(output)!r} {reason}: {remedy}.")
 
 
 def _without_locals(error: Exception) -> Exception:

@@ -1,11 +1,13 @@
 """Results on disk: a 16-bit PNG or an NPZ, each with the same JSON record inside."""
 
 import contextlib
+import dataclasses
 import json
+import math
 import os
 from collections.abc import Iterator
 from pathlib import Path
-from typing import IO, Any, NamedTuple
+from typing import IO, Any, Literal, NamedTuple, get_args, get_origin
 
 import numpy as np
 
@@ -21,6 +23,10 @@ FORMAT = 1
 SUFFIXES = (".png", ".npz")
 _KEY = "edgeseg"
 _LARGEST_IN_PNG = 65535
+
+
+class DamagedError(ImageError):
+    """A label file that is cut short or corrupt, so that nothing of a result is left in it."""
 
 
 class Record(NamedTuple):
@@ -50,6 +56,20 @@ def holds_labels(path: str | os.PathLike[str]) -> bool:
     except OSError:
         return False
     return any(mark.encode() in start for mark in (f"tEXt{_KEY}\0", f"{_KEY}.npy"))
+
+
+def is_as_written(path: Path) -> bool:
+    """Whether `write` encoded a whole label file. An editor may have carried the record over."""
+    with path.open("rb") as file:
+        start = file.read(30)
+        if start.startswith(png.SIGNATURE):
+            return png.has_own_ending(file)
+    import zipfile
+
+    # numpy's entries have an extra field in their header, and those of zip tools a real date.
+    with zipfile.ZipFile(path) as archive:
+        entries = [(each.compress_type, each.date_time[0]) for each in archive.infolist()]
+    return start.endswith(bytes(2)) and entries == [(zipfile.ZIP_DEFLATED, 1980)] * 2
 
 
 def write(path: str | os.PathLike[str], labels: Array, record: Record) -> None:
@@ -127,15 +147,58 @@ def _opened(path: str | os.PathLike[str]) -> Iterator[tuple[Record, Any]]:
         raise
     except Exception as error:  # zipfile, zlib, json and Pillow each have their own kinds
         cause = getattr(error, "strerror", None) or f"it is damaged ({error})"
-        raise ImageError(f"cannot load {name}: {cause}.") from error
+        raise DamagedError(f"cannot load {name}: {cause}.") from error
 
 
 def _parsed(text: str, name: str) -> Record:
-    fields = json.loads(text)
-    if fields["format"] != FORMAT:
-        raise ImageError(
-            f"{name} has format {fields['format']!r}, but this edgeseg reads format {FORMAT}: "
-            "upgrade it."
+    try:
+        fields = json.loads(text)
+        if (version := fields["format"]) != FORMAT:
+            remedy = "upgrade it" if type(version) is int and version > FORMAT else "it is damaged"
+            raise ImageError(
+                f"{name} has format {version!r}, but this edgeseg reads format {FORMAT}: {remedy}."
+            )
+        plan = Plan.from_dict(fields["plan"])
+        record = Record(fields["n_segments"], plan, fields["timings"], fields["origin"])
+        return _sensible(record)
+    except ImageError:
+        raise
+    except (ValueError, TypeError, KeyError) as error:
+        cause = f"it lacks {error}" if isinstance(error, KeyError) else error
+        raise ImageError(f"cannot load {name}: its record is damaged ({cause}).") from error
+
+
+def _sensible(record: Record) -> Record:
+    plan = record.plan
+    values = record._asdict() | vars(plan)
+    kinds = Record.__annotations__ | {each.name: each.type for each in dataclasses.fields(plan)}
+    limits = {
+        "n_segments": lambda count: type(count) is int and count <= math.prod(plan.shape),
+        "shape": lambda shape: all(type(side) is int and side for side in shape),
+        "working_shape": lambda shape: all(type(side) is int and side for side in shape),
+        "scale": lambda scale: 0 < scale <= 1,
+        "threads": bool,
+        "decode_shrink": bool,
+    }
+    for key in sorted(kinds, key="n_segments".__eq__):  # its limit rests on the shape
+        value = values[key]
+        if not _is_a(value, kinds[key]) or (key in limits and not limits[key](value)):
+            raise ValueError(f"{key} cannot be {value!r}")
+    return record
+
+
+def _is_a(value: Any, kind: Any) -> bool:
+    """Whether a value is what its annotation says. No number in a record is negative."""
+    origin, parts = get_origin(kind), get_args(kind)
+    if kind in (int, float):
+        return type(value) in (int, float) and 0 <= value < math.inf
+    if origin is Literal:
+        return value in parts
+    if origin is dict:
+        return isinstance(value, dict) and all(_is_a(item, parts[1]) for item in value.values())
+    if origin is tuple or hasattr(kind, "_fields"):
+        parts = (
+            parts[:1] * len(value) if ... in parts else parts or (*kind.__annotations__.values(),)
         )
-    plan = Plan.from_dict(fields["plan"])
-    return Record(int(fields["n_segments"]), plan, dict(fields["timings"]), fields["origin"])
+        return len(value) == len(parts) and all(map(_is_a, value, parts))
+    return any(_is_a(value, part) for part in parts) if parts else isinstance(value, kind)

@@ -5,6 +5,7 @@ a run is its first pixel, then copies of the two bytes before, in deflate's fixe
 """
 
 import functools
+import os
 import struct
 import zlib
 from typing import IO, Annotated
@@ -39,6 +40,13 @@ def write_png(file: IO[bytes], labels: Array, keyword: str, text: str) -> None:
     end = bits.to_bytes((count + 7 + 7) // 8, "little")  # seven zeros end the block
     _write_chunk(file, b"IDAT", end + struct.pack(">HH", high, low))
     _write_chunk(file, b"IEND", b"")
+
+
+def has_own_ending(file: IO[bytes]) -> bool:
+    """Whether a PNG ends as `write_png` ends one: in a chunk of 5 or 6 bytes of pixel data."""
+    file.seek(-30, os.SEEK_END)
+    ending = file.read()
+    return ending.startswith(b"\0\0\0\6IDAT") or ending.startswith(b"\0\0\0\5IDAT", 1)
 
 
 def _write_chunk(file: IO[bytes], kind: bytes, data: bytes | memoryview) -> None:
