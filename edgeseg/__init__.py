@@ -4,59 +4,26 @@ result = edgeseg.run("photo.jpg", profile="glass")
 result.labels  # (H, W) uint16
 """
 
-from edgeseg import metrics
-from edgeseg.api import plan, refine, run
-from edgeseg.batch.running import run_many
-from edgeseg.batch.task import BatchItem
-from edgeseg.coarse.contour import Contour
-from edgeseg.coarse.custom import Custom
-from edgeseg.coarse.felzenszwalb import Felzenszwalb
-from edgeseg.coarse.gpb import GPb
-from edgeseg.coarse.mglp import MGLP
-from edgeseg.coarse.multiscale_ncut import MultiscaleNCut
-from edgeseg.coarse.ncut import NCut
-from edgeseg.errors import BudgetError, EdgesegError, ImageError, MissingExtraError, OptionError
-from edgeseg.evaluation.report import Evaluation
-from edgeseg.evaluation.runner import evaluate
-from edgeseg.memory.measure import CeilingError, Measurement, measure
-from edgeseg.output.segmentation import Segmentation, load
-from edgeseg.planning.plan import Plan
-from edgeseg.planning.profile import Profile
-from edgeseg.stream.stream import Stream
-from edgeseg.tuning.report import Tuning
-from edgeseg.tuning.tune import tune
+import importlib
+import pkgutil
+
 from edgeseg.version import VERSION
 
 __version__ = VERSION
-__all__ = [
-    "MGLP",
-    "BatchItem",
-    "BudgetError",
-    "CeilingError",
-    "Contour",
-    "Custom",
-    "EdgesegError",
-    "Evaluation",
-    "Felzenszwalb",
-    "GPb",
-    "ImageError",
-    "Measurement",
-    "MissingExtraError",
-    "MultiscaleNCut",
-    "NCut",
-    "OptionError",
-    "Plan",
-    "Profile",
-    "Segmentation",
-    "Stream",
-    "Tuning",
-    "evaluate",
-    "load",
-    "measure",
-    "metrics",
-    "plan",
-    "refine",
-    "run",
-    "run_many",
-    "tune",
-]
+
+# A name is imported on its first use: pytest loads this package into every run, for its plugin.
+_STUB = (pkgutil.get_data(__name__, "__init__.pyi") or b"").decode().splitlines()
+_HOMES = {line.split()[3]: line.split()[1] for line in _STUB if line.startswith("from ")}
+__all__ = sorted(_HOMES)
+
+
+def __getattr__(name: str) -> object:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    if _HOMES[name] == __name__:
+        return importlib.import_module(f"{__name__}.{name}")
+    return globals().setdefault(name, getattr(importlib.import_module(_HOMES[name]), name))
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__})

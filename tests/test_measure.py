@@ -1,3 +1,4 @@
+import os
 import subprocess
 import sys
 import threading
@@ -162,8 +163,31 @@ print(used.rss_bytes, used.loading_bytes)
     assert loading > 30 * MB
 
 
-def test_loading_the_plugin_does_not_import_numba():
-    python("import sys, edgeseg.memory.pytest_plugin; assert 'numba' not in sys.modules")
+def test_the_plugin_imports_nothing_heavy_until_a_marked_test_runs(tmp_path):
+    (tmp_path / "test_user.py").write_text("""
+import sys, unittest, pytest
+
+def test_plain():
+    assert "edgeseg.memory.pytest_plugin" in sys.modules
+    assert not {"numpy", "PIL", "psutil", "numba", "tqdm"} & set(sys.modules)
+
+class Marked(unittest.TestCase):
+    @pytest.mark.max_memory("10MB")
+    def test_too_much(self):
+        b"x" * 30_000_000
+""")
+    command = [
+        sys.executable,
+        "-m",
+        "pytest",
+        "-q",
+        "-W",
+        "error",
+        "-pedgeseg.memory.pytest_plugin",
+    ]
+    alone = os.environ | {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}
+    report = subprocess.run(command, cwd=tmp_path, env=alone, capture_output=True, text=True).stdout
+    assert "1 failed, 1 passed" in report and "over the ceiling" in report, report
 
 
 def test_the_marker_fails_real_overshoots_only(tmp_path):

@@ -1,32 +1,52 @@
 """Catches the one-off work of a process as it happens: importing modules and loading kernels."""
 
 import contextlib
+import itertools
 import sys
 from collections.abc import Callable, Iterator
-from importlib.machinery import ExtensionFileLoader, SourceFileLoader
 from typing import Any, NamedTuple
 
 from edgeseg.native.kernel import AROUND_LOADING
 
+Bracket = Callable[[], contextlib.AbstractContextManager[None]]
+
+
+class _Loader:
+    """Stands in for a module's own loader until the module runs."""
+
+    def __init__(self, loader: Any, bracket: Bracket) -> None:
+        self._loader, self._bracket = loader, bracket
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._loader, name)
+
+    def create_module(self, spec: Any) -> Any:
+        with self._bracket():
+            return self._loader.create_module(spec)
+
+    def exec_module(self, module: Any) -> None:
+        module.__loader__ = module.__spec__.loader = self._loader
+        with self._bracket():
+            self._loader.exec_module(module)
+
 
 class _Finder(NamedTuple):
-    """Finds what the other finders do, and has it loaded inside `bracket()`."""
+    """Finds what the finders after it do."""
 
-    bracket: Callable[[], Any]
+    bracket: Bracket
 
     def find_spec(self, *request: Any) -> Any:
-        later = sys.meta_path[sys.meta_path.index(self) + 1 :] if self in sys.meta_path else []
-        others = (finder for finder in later if hasattr(finder, "find_spec"))
-        spec = next(filter(None, (finder.find_spec(*request) for finder in others)), None)
-        if spec and isinstance(spec.loader, SourceFileLoader | ExtensionFileLoader):
-            for step in ("create_module", "exec_module"):  # each module has a loader of its own
-                setattr(spec.loader, step, self.bracket()(getattr(spec.loader, step)))
-        return spec
+        for finder in [*itertools.dropwhile(lambda each: each is not self, sys.meta_path)][1:]:
+            if spec := hasattr(finder, "find_spec") and finder.find_spec(*request):
+                if hasattr(spec.loader, "exec_module"):
+                    spec.loader = _Loader(spec.loader, self.bracket)  # type: ignore[assignment]
+                return spec
+        return None
 
 
 @contextlib.contextmanager
-def bracketed(bracket: Callable[[], Any]) -> Iterator[None]:
-    """While the block runs, imports and kernel loads run inside `bracket`, a `contextmanager`."""
+def bracketed(bracket: Bracket) -> Iterator[None]:
+    """While the block runs, imports and kernel loads run inside `bracket()`."""
     sys.meta_path.insert(0, finder := _Finder(bracket))
     AROUND_LOADING.append(bracket)
     try:

@@ -5,11 +5,12 @@ def test_fits():
     edgeseg.run("photo.jpg")
 """
 
-from collections.abc import Generator
+import functools
+from collections.abc import Callable, Iterator
 
 import pytest
 
-from edgeseg.memory.measure import CeilingError, measure
+from edgeseg.errors import EdgesegError
 
 
 def pytest_configure(config: pytest.Config) -> None:
@@ -20,12 +21,20 @@ def pytest_configure(config: pytest.Config) -> None:
     )
 
 
-@pytest.hookimpl(wrapper=True, trylast=True)
-def pytest_runtest_call(item: pytest.Item) -> Generator[None, object, object]:
+@pytest.hookimpl(hookwrapper=True, trylast=True)
+def pytest_runtest_call(item: pytest.Item) -> Iterator[None]:
+    # Pytest 7 has no kind of wrapper that may fail a test, so the failure comes from inside.
+    with pytest.MonkeyPatch.context() as patch:
+        if marker := item.get_closest_marker("max_memory"):
+            patch.setattr(item, "runtest", functools.partial(_run, item, item.runtest, marker))
+        yield
+
+
+def _run(item: pytest.Item, test: Callable[[], None], marker: pytest.Mark) -> None:
+    # Every pytest run of the environment loads this module, so it imports no more until now.
+    from edgeseg.memory.measure import measure
+
     __tracebackhide__ = True
-    marker = item.get_closest_marker("max_memory")
-    if marker is None:
-        return (yield)
     keywords = dict(marker.kwargs)
     limit = keywords.pop("limit", None)
     arguments = marker.args or (limit,)
@@ -34,10 +43,10 @@ def pytest_runtest_call(item: pytest.Item) -> Generator[None, object, object]:
     measurement = None
     try:
         with measure(*arguments, **keywords) as measurement:
-            return (yield)
-    except CeilingError as error:
-        if error.measurement is not measurement:
-            raise
+            test()
+    except EdgesegError as error:
+        if measurement and getattr(error, "measurement", None) is not measurement:
+            raise  # the test's own
         raise pytest.fail.Exception(f"max_memory: {error}", pytrace=False) from None
     finally:
         if measurement:
