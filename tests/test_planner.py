@@ -206,6 +206,15 @@ def test_a_version_1_cgroup_is_found_from_inside_a_container(cgroup):
     assert machine.free_bytes() == 40 * MB
 
 
+@pytest.mark.parametrize(
+    ("most", "high"), [("max", 90 * MB), (300 * MB, 90 * MB), (90 * MB, "max")]
+)
+def test_the_lower_of_a_cgroups_two_limits_counts(cgroup, most, high):
+    used = {"memory.current": 60 * MB, "memory.stat": "inactive_file 0"}
+    cgroup("0::/", {"memory.max": most, "memory.high": high} | used)
+    assert machine.free_bytes() == 30 * MB
+
+
 def test_a_cgroup_without_a_limit_caps_nothing(cgroup):
     cgroup("4:memory:/\n0::/", {"memory/memory.limit_in_bytes": 2**63 - 4096, "memory.max": "max"})
     assert machine.free_bytes() > 100 * MB

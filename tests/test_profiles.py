@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 
 import edgeseg
 from edgeseg import OptionError, Profile
+from edgeseg.planning import machine
 from edgeseg.planning.profile import built_in_profiles
 from edgeseg.planning.units import format_bytes, parse_bytes, parse_seconds
 
@@ -141,7 +142,10 @@ def test_built_in_budgets_leave_room_for_the_runtime():
     assert {"glass", "iphone6s", "galaxy-s7"} < {device.name for device in devices}
     for device in devices:
         assert device.estimated
-        assert device.envelope - device.max_memory >= edgeseg.planning.machine.RUNTIME_BYTES
+        # The Zero 2 W has no room for numba, so it counts on `edgeseg compile`.
+        runtime = 85 << 20 if device.name == "pi-zero-2w" else machine.RUNTIME_BYTES
+        assert device.envelope - device.max_memory >= runtime
+    assert Profile.load("pi-zero-2w").envelope <= 230e6
 
 
 def test_numpy_scalars_are_taken_as_plain_numbers(tmp_path):

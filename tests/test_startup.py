@@ -50,11 +50,12 @@ def photo(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def compiled(tmp_path_factory):
-    """A cache with a full build, and the most memory that one of its workers took."""
+    """A cache built with a Zero 2 W's free memory, and the most that one of its workers took."""
     if not shutil.which("cc"):
         pytest.skip("needs a C compiler")
     cache = tmp_path_factory.mktemp("compiled")
     code = (
+        "from edgeseg.planning import machine; machine.free_bytes = lambda: 200_000_000;"
         "import resource; from edgeseg.cli import main; assert main(['compile']) == 0;"
         "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss << 10)"
     )
@@ -80,7 +81,7 @@ def test_the_first_run_compiles_once_and_only_what_it_uses(tmp_path, photo):
 def test_the_build_has_every_kernel_and_fits_a_small_board(compiled):
     cache, worker_peak = compiled
     assert len(list((cache / "native").iterdir())) == len(build.package_targets())
-    assert worker_peak <= build.WORKER_BYTES
+    assert worker_peak <= 210e6  # the command's own heap takes the rest of a Zero 2 W's 230 MB
 
 
 def test_a_finished_build_needs_no_compiler(compiled, monkeypatch):
@@ -118,3 +119,37 @@ def test_libraries_and_the_jit_give_the_same_results(compiled, tmp_path):
     assert (native.pop("numba"), jit.pop("numba")) == (False, True)
     for name, expected in jit.items():
         np.testing.assert_array_equal(native[name], expected, err_msg=name)
+
+
+def test_public_names_are_listed_at_once_and_imported_on_first_use(tmp_path):
+    code = """
+import sys, edgeseg
+assert {"run", "metrics", "Method", "Cost"} <= set(edgeseg.__all__) <= set(dir(edgeseg))
+assert not hasattr(edgeseg, "runn") and "numpy" not in sys.modules
+edgeseg.plan((9, 9))
+assert not {"edgeseg.batch", "edgeseg.tuning", "edgeseg.evaluation"} & set(sys.modules)
+from edgeseg import *
+from edgeseg.coarse import method
+assert metrics.covering and Method is method.Method and issubclass(Felzenszwalb, Method)
+"""
+    python(tmp_path, "-c", code)
+
+
+def test_a_first_run_on_a_small_board_says_to_compile_before_it_loads_numba(compiled, tmp_path):
+    code = """
+import logging, sys, edgeseg, numpy as np
+from edgeseg.planning import machine
+machine.free_bytes = lambda: 200_000_000
+stop = lambda line: sys.exit(print(line.msg, "numba" in sys.modules))
+logging.getLogger("edgeseg").addFilter(stop)
+edgeseg.run(np.ones((90, 90), np.uint8), "pi-zero-2w")
+"""
+    advice = python(tmp_path, "-c", code).stdout
+    assert "Run `edgeseg compile`" in advice and advice.endswith("False\n")
+    assert not python(compiled[0], "-c", code).stdout
+
+
+def test_a_compiled_process_fits_a_zero_2_w_at_its_whole_budget(compiled, tmp_path):
+    Image.fromarray(scene(486, 648)[0]).resize((4608, 3200)).save(tmp_path / "large.jpg")
+    verify = "verify", tmp_path / "large.jpg", "--profile", "pi-zero-2w"
+    assert python(compiled[0], "-m", "edgeseg", *verify).stdout.endswith("OK\n")

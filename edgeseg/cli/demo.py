@@ -6,6 +6,7 @@ Examples:
 """
 
 import argparse
+import contextlib
 import time
 from pathlib import Path
 
@@ -13,6 +14,7 @@ import edgeseg
 from edgeseg.batch import overlays
 from edgeseg.cli.options import add_run_options, run_options
 from edgeseg.memory.resident import process_peak
+from edgeseg.planning import machine
 from edgeseg.planning.units import format_bytes, format_seconds
 
 _TIMED_RUNS = 3
@@ -38,17 +40,19 @@ def main(args: argparse.Namespace) -> int:
     print(edgeseg.plan((HEIGHT, WIDTH), **options), end="\n\n", flush=True)
     scene = draw_scene()
     seconds = min(_timed(scene, options) for _ in range(_TIMED_RUNS))  # the first loads the kernels
-    with edgeseg.measure() as used:
+    with edgeseg.measure() if machine.is_linux() else contextlib.nullcontext() as used:
         result = edgeseg.run(scene, **options)
     overlays.save(result, args.output)
     rows = {
         "segments": str(result.n_segments),
         "time here": f"{format_seconds(seconds)} for {WIDTH * HEIGHT / 1e6:.1f} megapixels, warm",
-        "memory here": f"{format_bytes(used.rss_bytes)} added by the call, of which "
-        f"{format_bytes(result.labels.nbytes)} is the labels",
-        "process": f"{format_bytes(process_peak())} at its peak",
-        "overlay": str(args.output),
+        "memory here": "measuring it needs Linux",
     }
+    if used:
+        added, labels = format_bytes(used.rss_bytes), format_bytes(result.labels.nbytes)
+        rows["memory here"] = f"{added} added by the call, of which {labels} is the labels"
+        rows["process"] = f"{format_bytes(process_peak())} at its peak"
+    rows["overlay"] = str(args.output)
     print("\n".join(f"{name:<13}{text}" for name, text in rows.items()))
     return 0
 

@@ -10,7 +10,6 @@ Examples:
 
 import argparse
 import contextlib
-import ctypes
 import json
 import os
 import sys
@@ -22,10 +21,9 @@ from edgeseg.batch.running import run_batch
 from edgeseg.batch.task import BatchItem
 from edgeseg.cli.options import add_run_options, run_options
 from edgeseg.errors import OptionError
+from edgeseg.memory import resident
 from edgeseg.output.files import SUFFIXES, checked_suffix
 from edgeseg.planning.units import format_seconds
-
-_M_MMAP_THRESHOLD = -3  # from glibc's malloc.h
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -49,7 +47,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def main(args: argparse.Namespace) -> int:
     batch, resume = _batch(args)
     if len(batch) > 1:
-        _return_large_blocks()
+        resident.return_large_blocks()
     failed = False
     items = run_batch(batch, None, args.jobs, resume, args.force, **run_options(args))
     with contextlib.closing(items):
@@ -91,12 +89,6 @@ def _batch(args: argparse.Namespace) -> tuple[list[Paths], bool]:
     if is_one:
         batch = guarded([batch[0]._replace(overlay=overlay or batch[0].overlay)])
     return batch, is_folder
-
-
-def _return_large_blocks() -> None:
-    """Left alone, glibc keeps the last image's freed pixels, for each thread, beside the next's."""
-    if hasattr(libc := ctypes.CDLL(None), "mallopt"):  # musl has none, and keeps little
-        libc.mallopt(_M_MMAP_THRESHOLD, 1 << 17)
 
 
 def _with_bar(

@@ -10,8 +10,10 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from edgeseg.errors import EdgesegError, OptionError
+from edgeseg.forking import after_fork
 from edgeseg.memory import loading, resident
 from edgeseg.memory.heap import Allocation, Recorder
+from edgeseg.planning import machine
 from edgeseg.planning.profile import Profile, ProfileLike
 from edgeseg.planning.units import format_bytes, parse_bytes
 
@@ -114,6 +116,7 @@ def measure(
         CeilingError: when the block ends, if it went past the ceiling.
     """
     __tracebackhide__ = True  # for pytest
+    machine.require_linux("measuring memory")
     measurement = Measurement(_ceiling(max_memory, profile))
     with _watch.watching(measurement, heap or bool(capture), Path(capture) if capture else None):
         yield measurement
@@ -285,4 +288,4 @@ def _new_watch() -> None:
 
 
 _watch = _Watch()
-os.register_at_fork(after_in_child=_new_watch)  # the sampler may have held the old one's lock
+after_fork(_new_watch)  # the sampler may have held the old one's lock

@@ -4,6 +4,7 @@ import contextlib
 import ctypes
 import functools
 import re
+from collections.abc import Callable
 from pathlib import Path
 
 import psutil
@@ -11,7 +12,7 @@ import psutil
 _STATUS = Path("/proc/self/status")
 _CLEAR_REFS = Path("/proc/self/clear_refs")
 _LIBRARY = re.compile(r"\.so(\.|$)|/python[\d.]*$")
-_libc = ctypes.CDLL(None)
+_M_MMAP_THRESHOLD = -3  # from glibc's malloc.h
 _forgotten_peak = 0
 
 
@@ -41,8 +42,12 @@ def process_peak() -> int:
 
 def release_freed_heap() -> None:
     """Give freed memory back to the kernel, so that using it again shows as growth."""
-    if hasattr(_libc, "malloc_trim"):  # musl has none, and keeps little
-        _libc.malloc_trim(0)
+    _glibc("malloc_trim")(0)
+
+
+def return_large_blocks() -> None:
+    """Left alone, glibc keeps the last image's freed pixels, for each thread, beside the next's."""
+    _glibc("mallopt")(_M_MMAP_THRESHOLD, 1 << 17)
 
 
 def mapped_from_files() -> int:
@@ -60,6 +65,14 @@ def _mapped_from_libraries(_from_files: int) -> int:
     """Reading every mapping is slow, so it is done again only when the total has moved."""
     maps = psutil.Process().memory_maps()
     return sum(part.rss - part.anonymous for part in maps if _LIBRARY.search(part.path))
+
+
+@functools.cache
+def _glibc(function: str) -> Callable[..., object]:
+    try:
+        return getattr(ctypes.CDLL(None), function)
+    except (AttributeError, OSError, TypeError):  # other C libraries have none, and keep little
+        return lambda *_arguments: None
 
 
 def _status(field: str) -> int:

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from edgeseg.errors import EdgesegError
+from edgeseg.planning import machine
 from edgeseg.planning.plan import Plan
 from edgeseg.planning.units import format_bytes
 
@@ -82,6 +83,7 @@ def verify(
     image: str, options: dict[str, Any], heap: bool = False, capture: str | None = None
 ) -> Verification:
     """Segment a file in a fresh process. `options` are keywords of `run` that JSON can carry."""
+    machine.require_linux("verifying memory")
     job = {"image": image, "options": options, "heap": heap, "capture": capture}
     child = subprocess.run(
         [sys.executable, "-P", "-m", "edgeseg.memory.probe"],

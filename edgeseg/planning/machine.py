@@ -1,15 +1,20 @@
 """What this machine can really give."""
 
 import functools
+import logging
 import os
+import sys
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import psutil
 
-from edgeseg.native.kernel import kernel
+from edgeseg.errors import EdgesegError
+from edgeseg.native.kernel import Kernel, kernel
+from edgeseg.planning.units import format_bytes
 
 RUNTIME_BYTES = 256 << 20  # more than loading the kernels takes
+_FIRST_RUN_BYTES = 250_000_000  # what importing numba and compiling add to a call
 _GROUPS = Path("/sys/fs/cgroup")
 _MEMBERSHIP = Path("/proc/self/cgroup")
 
@@ -17,17 +22,31 @@ _MEMBERSHIP = Path("/proc/self/cgroup")
 class _Names(NamedTuple):
     """What one version of control groups calls its files, and the lines of memory.stat."""
 
-    limit: str
+    limits: tuple[str, ...]
     usage: str
     cache: tuple[str, str, str]  # file pages: inactive, active, and mapped by some process
 
 
-_V2 = _Names("memory.max", "memory.current", ("inactive_file", "active_file", "file_mapped"))
+# Past memory.high a process is not killed, but it is slowed to a crawl.
+_V2 = _Names(
+    ("memory.max", "memory.high"), "memory.current", ("inactive_file", "active_file", "file_mapped")
+)
 _V1 = _Names(
-    "memory.limit_in_bytes",
+    ("memory.limit_in_bytes",),
     "memory.usage_in_bytes",
     ("total_inactive_file", "total_active_file", "total_mapped_file"),
 )
+
+
+def is_linux() -> bool:
+    """Whether there is a Linux kernel to ask, through /proc."""
+    return sys.platform == "linux" and os.access("/proc/self/status", os.R_OK)
+
+
+def require_linux(feature: str) -> None:
+    """Segmenting works anywhere, but measuring and linking native code don't."""
+    if not is_linux():
+        raise EdgesegError(f"{feature} needs Linux, with /proc: run it there, as on the board.")
 
 
 def cores() -> int:
@@ -40,19 +59,33 @@ def free_bytes() -> int:
     memory = psutil.virtual_memory()
     free = memory.available
     for folder, names in _limited_groups(memory.total):
-        limit = (folder / names.limit).read_text().strip()
-        if limit.isdigit():
+        if (limit := _limit(folder, names, memory.total)) < memory.total:
             statistics = dict(map(str.split, (folder / "memory.stat").read_text().splitlines()))
             inactive, active, mapped = (int(statistics.get(line, 0)) for line in names.cache)
             # Photos that were read earlier stay in the cache, but the kernel drops them on demand.
             used = int((folder / names.usage).read_text()) - inactive - max(0, active - mapped)
-            free = min(free, max(0, int(limit) - used))
+            free = min(free, max(0, limit - used))
     return free
 
 
-@kernel
+@functools.cache
 def load_runtime() -> None:
-    """Does nothing, but running any kernel takes the runtime's memory out of what is free."""
+    """Take the runtime's memory out of what is free. If it may not fit, first say what to do."""
+    from edgeseg.native.library import library_file
+
+    free = free_bytes()
+    if free < _FIRST_RUN_BYTES and library_file(cast(Kernel, _nothing), "").read() is None:
+        logging.getLogger("edgeseg").warning(
+            f"only {format_bytes(free)} is free, and numba takes up to "
+            f"{format_bytes(_FIRST_RUN_BYTES)} of it while it compiles. Run `edgeseg compile` "
+            "once, with gcc installed: it needs less, and later runs will not load numba."
+        )
+    _nothing()
+
+
+@kernel
+def _nothing() -> None:
+    """Running any kernel loads the runtime."""
 
 
 @functools.cache
@@ -65,9 +98,11 @@ def _limited_groups(total_bytes: int) -> list[tuple[Path, _Names]]:
             continue
         root, names = (_GROUPS / "memory", _V1) if controllers else (_GROUPS, _V2)
         group = Path(path.lstrip("/"))
-        for folder in (root / part for part in (group, *group.parents)):
-            if os.access(folder / names.limit, os.R_OK):
-                limit = (folder / names.limit).read_text().strip()
-                if limit.isdigit() and int(limit) < total_bytes:
-                    limited.append((folder, names))
-    return limited
+        limited += [(root / part, names) for part in (group, *group.parents)]
+    return [group for group in limited if _limit(*group, total_bytes) < total_bytes]
+
+
+def _limit(folder: Path, names: _Names, total_bytes: int) -> int:
+    paths = (folder / name for name in names.limits)
+    texts = (path.read_text().strip() for path in paths if os.access(path, os.R_OK))
+    return min((int(text) for text in texts if text.isdigit()), default=total_bytes)
