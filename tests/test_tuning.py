@@ -4,6 +4,7 @@ import shlex
 import subprocess
 import sys
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -11,7 +12,7 @@ from PIL import Image
 
 import edgeseg
 from edgeseg.cli import main
-from edgeseg.tuning import calibrate, sweep
+from edgeseg.tuning import calibrate, sweep, timing
 from edgeseg.tuning.scenes import scene
 from edgeseg.tuning.timing import Timing
 
@@ -93,10 +94,37 @@ def test_a_pick_of_contour_states_the_terms_of_its_weights(clock, photos):
     assert "non-commercial" not in str(edgeseg.tune(photos / "0.jpg", methods="mglp"))
 
 
-def test_an_impossible_target_gets_the_quickest_and_a_note(clock, photos):
-    tuning = edgeseg.tune(photos, methods=["mglp"], max_time="1us")
-    assert tuning.pick == min(tuning.trials, key=lambda trial: trial.seconds)
+def test_an_impossible_target_costs_no_quality_and_saves_nothing(clock, photos, capsys):
+    tuning = edgeseg.tune(photos, max_time="1us")
+    assert tuning.pick.quality == 1 and not tuning.pick.meets_time
     assert "no setting can promise" in tuning.notes[-1]
+    assert edgeseg.plan(photos / "0.jpg", tuning.profile).scale == tuning.pick.scale
+    Path("tuned.toml").write_text("cores = 2")
+    assert main(["tune", "photos", "--max-time", "1us"]) == 1
+    assert "nothing was written" in capsys.readouterr().err
+    assert Path("tuned.toml").read_text() == "cores = 2"
+
+
+@pytest.mark.parametrize("load", [1, 4])
+def test_time_spent_waiting_for_a_core_is_not_taken_for_the_machines_speed(load, monkeypatch):
+    """Made-up clocks: a run works for twice its plan, and has a core for 1 / `load` of the time."""
+    now = {"wall": 0.0, "cpu": 0.0}
+
+    def run(image, profile):
+        plan = edgeseg.plan(image, profile)
+        now["cpu"] += 2 * plan.seconds
+        now["wall"] += 2 * load * plan.seconds
+        return SimpleNamespace(plan=plan, timings={"decode": 2 * load * plan.stages[0].seconds})
+
+    clocks = SimpleNamespace(perf_counter=lambda: now["wall"], process_time=lambda: now["cpu"])
+    monkeypatch.setattr(timing, "run", run)
+    monkeypatch.setattr(timing, "time", clocks)
+    monkeypatch.setattr(timing, "_seconds_waited", lambda: now["wall"] - now["cpu"])
+    monkeypatch.setattr(calibrate.machine, "free_bytes", lambda: 40 * 10**6)
+    tuning = edgeseg.tune([scene(400, 300, 0)])
+    for profile in (tuning.profile, calibrate.calibrate()):
+        assert (profile.speed_factor, profile.estimated) == (2, load > 1)
+    assert ("idle" in str(tuning)) == (load > 1)
 
 
 def test_times_for_another_device_follow_its_factor(clock, photos):
@@ -161,7 +189,7 @@ def test_tune_prints_json(clock, photos, capsys):
     assert Image.open("a.png").format == "PNG"
 
 
-def test_the_tuning_page_works(photos, capsys):
+def test_the_tuning_page_works(clock, photos, capsys):
     command = next(block for block in blocks("tuning.md", "sh") if block.startswith("edgeseg tune"))
     assert main(shlex.split(command)[1:]) == 0
     assert re.search(r"^> (contour|felzenszwalb|mglp) ", capsys.readouterr().out, re.MULTILINE)

@@ -9,10 +9,12 @@ Example:
 import argparse
 import dataclasses
 import json
+import sys
 from pathlib import Path
 
 from edgeseg.planning.units import format_bytes
 from edgeseg.tuning.calibrate import calibrate
+from edgeseg.tuning.timing import BUSY
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -24,6 +26,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def main(args: argparse.Namespace) -> int:
     profile = calibrate(args.output.stem, progress=True)
     profile.save(args.output)
+    if profile.estimated:
+        print(f"edgeseg: {BUSY}", file=sys.stderr)
     if args.json:
         print(json.dumps(dataclasses.asdict(profile)))
     else:

@@ -1,6 +1,7 @@
 """Choose the method and scale for a time and memory limit, on your own images.
 
-It tries each method at five working sizes, and writes the pick as a profile.
+It tries each method at five working sizes, and writes the pick as a profile. If none meets the
+time target, it writes nothing and the exit status is 1.
 
 Examples:
   edgeseg tune photos/ --max-time 50ms --max-memory 64MB
@@ -54,6 +55,11 @@ def main(args: argparse.Namespace) -> int:
         truth=args.truth,
     )
     print(json.dumps(tuning.to_dict()) if args.json else tuning)
+    if not tuning.pick.meets_time:
+        raise OptionError(
+            "no setting meets the time target, so nothing was written: raise --max-time, or "
+            "tune again when the machine is idle."
+        )
     dataclasses.replace(tuning.profile, name=args.output.stem).save(args.output)
     if plot:
         tuning.plot(plot)

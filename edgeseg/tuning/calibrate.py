@@ -7,7 +7,7 @@ from edgeseg.memory import resident
 from edgeseg.planning import machine
 from edgeseg.planning.profile import Profile
 from edgeseg.tuning.scenes import scene
-from edgeseg.tuning.timing import Timing, decode_factor, speed_factor, timed
+from edgeseg.tuning.timing import Timing, decode_factor, speed_factor, timed, was_busy
 
 _SIZES = ((1280, 960), (2048, 1536), (2560, 1920), (3264, 2448), (4032, 3024))
 _BYTES_A_PIXEL = 12  # to make a scene and segment it, with room to spare
@@ -20,6 +20,7 @@ def calibrate(name: str = "board", progress: bool = False) -> Profile:
     """Time the pipeline on made-up JPEGs of camera sizes, and see what memory is free."""
     from tqdm import tqdm
 
+    machine.require_linux("calibrating")
     for method in _METHODS:  # loads the runtime, whose memory a call cannot have
         timed(_jpeg((640, 480), 0), Profile(method=method), 1)
     resident.release_freed_heap()
@@ -39,7 +40,7 @@ def calibrate(name: str = "board", progress: bool = False) -> Profile:
         cores=machine.cores(),
         speed_factor=speed_factor(timings),
         decode_factor=decode_factor(timings),
-        estimated=False,
+        estimated=was_busy(timings),
     )
 
 

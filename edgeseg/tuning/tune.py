@@ -9,13 +9,14 @@ from numpy.typing import ArrayLike
 from edgeseg.api import plan
 from edgeseg.coarse.registry import DEFAULT_METHOD, method_of
 from edgeseg.errors import OptionError
+from edgeseg.planning import machine
 from edgeseg.planning.profile import Profile, ProfileLike
 from edgeseg.planning.units import format_seconds, parse_bytes, parse_seconds
 from edgeseg.source import ImageLike
 from edgeseg.tuning.examples import Folder, examples_of
 from edgeseg.tuning.report import Trial, Tuning
 from edgeseg.tuning.sweep import Run, sweep
-from edgeseg.tuning.timing import decode_factor, speed_factor
+from edgeseg.tuning.timing import BUSY, decode_factor, speed_factor, was_busy
 
 METHODS = ("contour", "felzenszwalb", "mglp")
 _SIZES = (2, 1, 1 / 2, 1 / 4, 1 / 8)  # times a method's usual working size
@@ -43,7 +44,8 @@ def tune(
         profile: the device to tune for, if it is not this machine. It gives the limits that are
             left out, and its speed factors turn the times measured here into estimates for it.
         max_time: the target for each image. If decoding alone is too slow for it, the pick meets
-            it with decoding apart, and a note says so.
+            it with decoding apart, and a note says so. If nothing meets it, `pick.meets_time` is
+            False, and no quality is given up for it.
         max_memory: the ceiling for each call. An image that cannot fit is left out, with a note.
         methods: the names of the methods to try. Left out, they are contour, felzenszwalb and
             mglp if there is ground truth to rank them by, or else only the profile's method.
@@ -53,6 +55,7 @@ def tune(
     """
     from tqdm import tqdm
 
+    machine.require_linux("tuning")
     base = Profile.load(profile or "host")
     device = replace(
         base,
@@ -70,6 +73,9 @@ def tune(
         runs, notes = sweep(examples, candidates, bar.update)
 
     elsewhere = base.name != "host"
+    busy = was_busy(one.timing for its_runs in runs.values() for one in its_runs)
+    if busy:
+        notes.append(BUSY)
     if elsewhere:
         runs = _as_on(device, runs)
         notes.append(f"times are estimates for {base.name}, scaled from this machine's")
@@ -82,7 +88,7 @@ def tune(
             max_time=device.max_time,
             speed_factor=speed_factor(timings),
             decode_factor=decode_factor(timings),
-            estimated=elsewhere and base.estimated,
+            estimated=busy or (elsewhere and base.estimated),
         )
         profiles[_trial(tuned, its_runs)] = tuned
     pick, shortfall = _pick(list(profiles), device.max_time)
@@ -93,7 +99,8 @@ def tune(
     return Tuning(
         trials=tuple(profiles),
         pick=pick,
-        profile=profiles[pick],
+        # A target that cannot be met would only make the planner lower λ for nothing.
+        profile=profiles[pick] if pick.meets_time else replace(profiles[pick], max_time=None),
         reference="the ground truth" if has_truth else "the method's own finest run",
         images=len(next(iter(runs.values()))),
         notes=(*notes, *shortfall),
@@ -145,7 +152,7 @@ def _trial(tuned: Profile, runs: list[Run]) -> Trial:
 
 
 def _pick(trials: list[Trial], max_time: float | None) -> tuple[Trial, list[str]]:
-    """The best in time with decoding, or else in time without it, or else the quickest."""
+    """The best in time with decoding, or else in time without it, or else the best of all."""
 
     def merit(trial: Trial) -> tuple[float, float]:
         return trial.quality, -trial.seconds
@@ -161,5 +168,8 @@ def _pick(trials: list[Trial], max_time: float | None) -> tuple[Trial, list[str]
             f"no setting meets {target} with decoding, which λ does not shorten; the pick meets "
             "it for images that are already in memory"
         ]
-    quickest = min(trials, key=lambda trial: trial.seconds)
-    return quickest, [f"no setting can promise {target}; the pick is the quickest"]
+    quickest = format_seconds(min(trial.seconds for trial in trials))
+    return max(trials, key=merit), [
+        f"no setting can promise {target}, and the quickest took {quickest}; the pick is the best "
+        "in quality, and its profile has no target"
+    ]
