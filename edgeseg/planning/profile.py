@@ -122,7 +122,7 @@ def _squeezed(name: str) -> str:
 
 def _read(path: Path) -> Profile:
     try:
-        fields = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        fields = tomllib.loads(text := path.read_text(encoding="utf-8-sig"))
         version = _COUNT(fields.pop("format", FORMAT), "format")
         if version != FORMAT:
             raise OptionError(
@@ -136,9 +136,11 @@ def _read(path: Path) -> Profile:
     except UnicodeDecodeError as error:
         raise OptionError(f"profile {str(path)!r} is not UTF-8: save it as that.") from error
     except tomllib.TOMLDecodeError as error:
-        raise OptionError(
-            f"profile {str(path)!r} is not TOML: {error}. Write one key = value a line, with text "
-            'such as "64MB" in quotes.'
+        place = re.search(r"at line (\d+)", str(error))
+        line = text.split("\n")[int(place[1]) - 1] if place else text.rstrip().split("\n")[-1]
+        raise OptionError(  # the repr shows what an editor hides, such as a no-break space
+            f"profile {str(path)!r} is not TOML: {error}, in {line[:80]!r}. Write one key = value "
+            'a line, with plain spaces, and text such as "64MB" in straight quotes.'
         ) from error
     except (OSError, OptionError) as error:
         cause = getattr(error, "strerror", None) or error
