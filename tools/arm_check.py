@@ -16,9 +16,10 @@ from pathlib import Path
 import numpy as np
 
 import edgeseg
-from edgeseg.cli._scene import draw_scene
+from edgeseg.cli.demo import HEIGHT, WIDTH
 from edgeseg.native import build
 from edgeseg.planning import machine
+from edgeseg.tuning import scenes
 from tools.arm_machine import emulated_python
 
 ROOT = Path(__file__).resolve().parents[1]
@@ -98,7 +99,7 @@ def main() -> int:
     jit, compiled = (Board(python, folder / cache, args.cpu) for cache in ("jit", "compiled"))
     with tempfile.TemporaryDirectory() as name:
         scene, here, there, demo = (Path(name, f) for f in ("scene.npy", "a.npz", "b.npz", "c.jpg"))
-        np.save(scene, draw_scene())
+        np.save(scene, scenes.scene(WIDTH, HEIGHT, 4))
         photos = [] if args.short else sorted(args.data.resolve().glob("photos/0*.jpg"))
         segment_all(here, scene, *photos)
         used = [str(target) for target in build.package_targets() if target.is_loaded()]

@@ -7,8 +7,10 @@ Examples:
 
 import argparse
 import contextlib
-import time
+import timeit
 from pathlib import Path
+
+import numpy as np
 
 import edgeseg
 from edgeseg.batch import overlays
@@ -17,7 +19,8 @@ from edgeseg.memory.resident import process_peak
 from edgeseg.planning import machine
 from edgeseg.planning.units import format_bytes, format_seconds
 
-_TIMED_RUNS = 3
+WIDTH, HEIGHT = 2736, 1824
+_RUNS = 3  # the first loads the kernels
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -33,13 +36,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def main(args: argparse.Namespace) -> int:
-    from edgeseg.cli._scene import HEIGHT, WIDTH, draw_scene  # no other command pays for drawing
+    from edgeseg.tuning.scenes import scene as draw  # no other command pays for drawing
 
     options = run_options(args)
     overlays.check_target(args.output)
     print(edgeseg.plan((HEIGHT, WIDTH), **options), end="\n\n", flush=True)
-    scene = draw_scene()
-    seconds = min(_timed(scene, options) for _ in range(_TIMED_RUNS))  # the first loads the kernels
+    scene = np.asarray(draw(WIDTH, HEIGHT, seed=4))
+    seconds = min(timeit.repeat(lambda: edgeseg.run(scene, **options), number=1, repeat=_RUNS))
     with edgeseg.measure() if machine.is_linux() else contextlib.nullcontext() as used:
         result = edgeseg.run(scene, **options)
     overlays.save(result, args.output)
@@ -55,9 +58,3 @@ def main(args: argparse.Namespace) -> int:
     rows["overlay"] = str(args.output)
     print("\n".join(f"{name:<13}{text}" for name, text in rows.items()))
     return 0
-
-
-def _timed(scene: object, options: dict) -> float:
-    start = time.perf_counter()
-    edgeseg.run(scene, **options)  # type: ignore[arg-type]
-    return time.perf_counter() - start

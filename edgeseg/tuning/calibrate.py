@@ -6,7 +6,6 @@ import platform
 from edgeseg.memory import resident
 from edgeseg.planning import machine
 from edgeseg.planning.profile import Profile
-from edgeseg.tuning.scenes import scene
 from edgeseg.tuning.timing import Timing, decode_factor, speed_factor, timed, was_busy
 
 _SIZES = ((1280, 960), (2048, 1536), (2560, 1920), (3264, 2448), (4032, 3024))
@@ -45,6 +44,8 @@ def calibrate(name: str = "board", progress: bool = False) -> Profile:
 
 
 def _jpeg(size: tuple[int, int], seed: int) -> io.BytesIO:
+    from edgeseg.tuning.scenes import scene  # every command imports this module
+
     file = io.BytesIO()
     scene(*size, seed).save(file, "JPEG", quality=92, subsampling="4:2:2")
     return file
