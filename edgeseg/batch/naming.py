@@ -1,6 +1,7 @@
 """Finds a batch's images, and gives each outputs that replace no input and no other output."""
 
 import os
+import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -13,13 +14,8 @@ from edgeseg.output import files
 from edgeseg.saving import identity
 
 PathLike = str | os.PathLike[str]
-_IMAGE_SUFFIXES = tuple(
-    f".{suffix}"
-    for kinds in (
-        "jpg jpeg jpe jfif mpo png tif tiff webp",
-        "avif heic heif bmp gif ppm pgm pbm pnm",
-    )
-    for suffix in kinds.split()
+_PICTURE = re.compile(
+    r"(?si)[^.].*\.(jpe?g|jpe|jfif|mpo|png|tiff?|webp|avif|hei[cf]|jp2|j2k|bmp|gif|tga|p[bgnp]m)"
 )
 _LABELS, _OVERLAY = ".labels", ".overlay.jpg"
 _LONGEST_STEM = 255 - len(_OVERLAY)  # bytes
@@ -79,6 +75,11 @@ def guarded(batch: list[Paths]) -> list[Paths]:
     return checked
 
 
+def is_picture(name: str) -> bool:
+    """Whether a folder's file is taken for an image: by its suffix, unless it is hidden."""
+    return bool(_PICTURE.fullmatch(name))
+
+
 def _checked_path(argument: object) -> Path:
     if not isinstance(argument, str | os.PathLike):
         raise OptionError(
@@ -102,8 +103,7 @@ def _images_at(path: Path) -> Iterator[Paths]:
             name for name in subfolders if name[0] != "." and identity(here / name) not in above
         )
         for name in sorted(names):
-            is_image = name.lower().endswith(_IMAGE_SUFFIXES) and name[0] != "."
-            if is_image and not _is_output(here / name):
+            if is_picture(name) and not _is_output(here / name):
                 empty = False
                 yield Paths(Path(folder, name))
     for error in errors:

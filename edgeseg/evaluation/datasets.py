@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from PIL import Image, ImageOps
 
+from edgeseg.batch.naming import is_picture
 from edgeseg.errors import ImageError, OptionError, import_extra, unknown_name
 from edgeseg.native.arrays import Array
 from edgeseg.source import source_of
@@ -76,8 +77,7 @@ def _checked(dataset: Dataset, root: Path) -> Dataset:
 
 
 def pictures_in(folder: Path) -> list[Path]:
-    suffixes = Image.registered_extensions().keys() | {".heic", ".heif"}
-    return sorted(path for path in folder.glob("[!.]*") if path.suffix.lower() in suffixes)
+    return sorted(path for path in folder.glob("*") if is_picture(path.name))
 
 
 def _bsds_samples(base: Path, split: str) -> list[Sample]:
