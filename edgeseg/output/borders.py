@@ -1,38 +1,26 @@
-"""Where labels change, and so which segments touch."""
-
-from collections.abc import Iterator
+"""Which segments touch."""
 
 import numpy as np
 
 from edgeseg.native.arrays import Array
-
-_PIXELS_AT_ONCE = 1 << 17  # the comparison's result stays in the CPU's cache
-
-
-def changes(labels: Array, step: int) -> Iterator[Array]:
-    """In batches, the flat indices of the pixels that differ from the one `step` before them."""
-    flat = labels.reshape(-1)
-    for start in range(step, flat.size, _PIXELS_AT_ONCE):
-        later = flat[start : start + _PIXELS_AT_ONCE]
-        yield start + np.flatnonzero(later != flat[start - step :][: later.size])
+from edgeseg.refinement.runs import count_runs, find_runs
 
 
 def touching_pairs(labels: Array) -> Array:
     """(pairs, 2) int64, sorted: the labels that share a pixel side, the lower first, 0 apart."""
-    flat, width = labels.reshape(-1), labels.shape[1]
-    base = int(labels.max()) + 1
-    found = [np.empty(0, np.int64)]
-    for step in {1, width}:
-        for at in changes(labels, step):
-            if step != width:
-                at = at[at % width > 0]
-            one, other = flat[at], flat[at - step]
-            keys = np.minimum(one, other).astype(np.int64) * base + np.maximum(one, other)
-            found.append(_distinct(keys[keys >= base]))
-    return np.column_stack(np.divmod(_distinct(np.concatenate(found)), base))
-
-
-def _distinct(keys: Array) -> Array:
-    """`np.unique`, which takes several times longer to hash than this does to sort."""
-    keys.sort()
-    return keys[np.diff(keys, prepend=-1) > 0]
+    labels = np.require(labels, requirements=["C", "W"])
+    runs = find_runs(labels, count_runs(labels))
+    y, x = np.arange(len(labels)).repeat(np.diff(runs.first_of_row)), runs.start
+    keys = []
+    # Where two runs touch, one of them starts to the right of the other, or below or above it.
+    for beside in (
+        (y, (x - 1).clip(0)),
+        ((y - 1).clip(0), x),
+        ((y + 1).clip(0, len(labels) - 1), x),
+    ):
+        other = labels[beside]
+        differs = (other != runs.label) & (other > 0)
+        one, other = runs.label[differs].astype(np.int64), other[differs]
+        keys.append(np.minimum(one, other) << 32 | np.maximum(one, other))
+    found = np.sort(np.concatenate(keys))  # `np.unique` takes several times longer to hash them
+    return np.column_stack(np.divmod(found[np.diff(found, prepend=-1) > 0], 1 << 32))

@@ -8,9 +8,9 @@ import numpy as np
 
 from edgeseg.native import kernel
 from edgeseg.native.arrays import I64, U8, Array
-from edgeseg.output.borders import changes
 from edgeseg.output.regions import measure_regions
 from edgeseg.saving import replacing
+from edgeseg.source.pixels import strips
 
 _MOST_CHARACTERS = 7  # for a signed 32-bit count, at 5 bits each
 
@@ -58,7 +58,12 @@ def _encoded_masks(labels: Array) -> list[str]:
     """Each segment's mask in COCO's compressed form, whose runs go down the columns."""
     height, width = labels.shape
     column_tops = np.flatnonzero(np.append(True, labels[0, 1:] != labels[-1, :-1]))
-    at = np.concatenate([column_tops, *changes(labels, width)])
+    above, below = labels[:-1], labels[1:]
+    further_down = (
+        (rows.start + 1) * width + np.flatnonzero(above[rows] != below[rows])
+        for rows in strips((height, width))
+    )
+    at = np.concatenate([column_tops, *further_down])
     starts = np.sort(at % width * height + at // width)
     stops = np.append(starts[1:], labels.size)
     values = labels[starts % height, starts // height]
