@@ -29,6 +29,17 @@ def identity(path: str | os.PathLike[str]) -> object:
     return status.st_dev, status.st_ino
 
 
+def start_of(path: str | os.PathLike[str]) -> bytes:
+    """Enough of a file to see who wrote it. Nothing of a pipe, which looking would use up."""
+    if not os.path.isfile(path):  # noqa: PTH113 (Path's raises for a name that it may not see)
+        return b""
+    try:
+        with Path(path).open("rb") as file:
+            return file.read(128)
+    except OSError:
+        return b"unreadable"  # so it is nobody's to replace
+
+
 @contextlib.contextmanager
 def replacing(path: str | os.PathLike[str]) -> Iterator[IO[bytes]]:
     """A binary file whose content goes to `path` only if the block ends without an error."""

@@ -86,6 +86,7 @@ def test_one_image(capsys):
         ("photos/a.png --overlay photos/a.png", "replace an input"),
         ("photos/a.png -o x.png --overlay x.png", "replace another output"),
         ("--overlay photos/a.jpg photos/a.png", "didn't draw"),
+        ("photos/a.png --overlay photos/._a.jpg", "didn't draw"),
         ("photos/a.jpg -o photos/a.png", "didn't write"),
         ("photos/a.jpg -o link.png", "didn't write"),
         ("photos/a.jpg -o y.png --format npz", "doesn't match --format"),

@@ -22,6 +22,7 @@ from edgeseg.output import files
 from edgeseg.output.segmentation import Segmentation, load
 from edgeseg.planning.options import Options
 from edgeseg.planning.plan import Plan
+from edgeseg.saving import start_of
 from edgeseg.source import source_of
 from edgeseg.source.files import FileSource
 
@@ -158,7 +159,7 @@ def settings_of(options: Options, mask: Array | None, version: str) -> str | Non
 
 def _stored_record(labels: Path) -> files.Record | None:
     """None if there is nothing to lose. Raises for a file that is someone's own."""
-    if not labels.is_file() or not labels.stat().st_size:
+    if not start_of(labels):
         return None
     try:
         return files.read_record(labels)

@@ -15,7 +15,7 @@ from edgeseg.errors import EdgesegError, ImageError, OptionError
 from edgeseg.native.arrays import Array
 from edgeseg.output import png
 from edgeseg.planning.plan import Plan
-from edgeseg.saving import replacing
+from edgeseg.saving import replacing, start_of
 from edgeseg.source.header import checked_shape
 from edgeseg.source.pixels import strips
 
@@ -48,14 +48,8 @@ def checked_suffix(path: str | os.PathLike[str]) -> str:
 
 def holds_labels(path: str | os.PathLike[str]) -> bool:
     """Whether a file starts as `write` starts one, even if the rest is damaged."""
-    try:
-        if not Path(path).is_file():  # looking into a pipe would use it up
-            return False
-        with Path(path).open("rb") as file:
-            start = file.read(64)
-    except OSError:
-        return False
-    return any(mark.encode() in start for mark in (f"tEXt{_KEY}\0", f"{_KEY}.npy"))
+    start = start_of(path)
+    return any(mark.encode() in start[:64] for mark in (f"tEXt{_KEY}\0", f"{_KEY}.npy"))
 
 
 def is_as_written(path: Path) -> bool:
