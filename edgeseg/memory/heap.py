@@ -1,18 +1,14 @@
-"""The heap's peak and the lines that allocated it, from memray.
+"""The heap's peak and the lines that allocated it, from memray."""
 
-memray allows one tracker at a time, and its capture can be read only once it stops. So the record
-is cut into pieces wherever a block begins or ends, and each block replays the pieces that it spans.
-"""
-
-import shutil
+import contextlib
 import tempfile
 from collections import Counter
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from edgeseg.errors import EdgesegError, import_extra
-from edgeseg.saving import replacing
 
 _LARGEST = 5
 _LIBRARIES = ("/numpy/", "/PIL/")  # whoever called them is of more interest
@@ -25,73 +21,52 @@ class Allocation(NamedTuple):
     size: int
 
 
-class Recorder:
-    """Records allocations between `start` and `stop`, each time into a new piece."""
+class Tally:
+    """What one block holds. It carries over the pauses, which memray's own peak would not."""
 
-    def __init__(self) -> None:
-        self._memray = import_extra("memray", "memray", "measuring the heap")
-        self._folder = tempfile.TemporaryDirectory(prefix="edgeseg-")
-        # memray cuts the stacks of the thread that starts it at the depth where it was started.
-        self._starter = ThreadPoolExecutor(1, "edgeseg-heap")
-        self._tracker: Any = None
-        self.pieces: list[Path] = []
+    def __init__(self, keeps_capture: bool) -> None:
+        self.peak = self._total = 0
+        self.capture = b"" if keeps_capture else None  # of the stretch that has the peak
+        self._held: dict[int, Any] = {}
+        self._at_peak: Any = ()
 
-    def start(self) -> None:
-        """Begin a piece."""
-        piece = Path(self._folder.name, f"{len(self.pieces)}.bin")
-        tracker = self._memray.Tracker(piece)
-        try:
-            self._starter.submit(tracker.__enter__).result()
-        except RuntimeError as error:
+    def follow(self, memray: Any, capture: Path) -> None:
+        """Count the allocations and releases of one more stretch."""
+        releases, before = (memray.AllocatorType.FREE, memray.AllocatorType.MUNMAP), self.peak
+        for record in memray.FileReader(capture).get_allocation_records():
+            if record.address in self._held:
+                self._at_peak = tuple(self._at_peak)  # it was a live view while the heap grew
+                self._total -= self._held.pop(record.address).size
+            if record.allocator not in releases:
+                self._held[record.address] = record
+                self._total += record.size
+                if self._total > self.peak:
+                    self.peak, self._at_peak = self._total, self._held.values()
+        if self.capture == b"" or (self.capture and self.peak > before):
+            self.capture = capture.read_bytes()
+
+    def largest(self) -> list[Allocation]:
+        """The lines that held most at the peak."""
+        sizes: Counter[str] = Counter()
+        for record in self._at_peak:
+            places = (f"{file}:{line} in {name}" for name, file, line in record.stack_trace())
+            own = (place for place in places if not any(each in place for each in _LIBRARIES))
+            sizes[next(own, "native code")] += record.size
+        return [Allocation(*item) for item in sizes.most_common(_LARGEST)]
+
+
+@contextlib.contextmanager
+def recorded(tallies: list[Tally]) -> Iterator[None]:
+    """One stretch for all open blocks: memray allows one tracker, read once it has stopped."""
+    memray = import_extra("memray", "memray", "measuring the heap")
+    # memray cuts the stacks of the thread that starts it at the depth where it was started.
+    with tempfile.TemporaryDirectory() as folder, ThreadPoolExecutor(1) as starter:
+        tracker = memray.Tracker(capture := Path(folder, "heap.bin"))
+        if error := starter.submit(tracker.__enter__).exception():
             raise EdgesegError(
                 f"cannot measure the heap: {error}. Stop the other tracker, or leave out heap=True."
             ) from error
-        self._tracker = tracker
-        self.pieces.append(piece)
-
-    def stop(self) -> None:
-        """End the piece, if one is being recorded."""
-        if self._tracker:
-            self._starter.submit(self._tracker.__exit__, None, None, None).result()
-            self._tracker = None
-
-    def close(self) -> None:
-        """Delete the pieces."""
-        self._starter.shutdown()
-        self._folder.cleanup()
-
-    def peak(self, first_piece: int, capture: Path | None) -> tuple[int, list[Allocation]]:
-        """The most that was held at once from that piece on, and its largest parts.
-
-        `capture` gets a copy of the piece in which that happened.
-        """
-        kinds = self._memray.AllocatorType
-        releases = {kinds.FREE, kinds.MUNMAP}
-        held: dict[int, Any] = {}
-        total = peak = 0
-        at_peak, peak_piece, rising = [], self.pieces[first_piece], False
-        for piece in self.pieces[first_piece:]:
-            for record in self._memray.FileReader(piece).get_allocation_records():
-                if record.address in held:
-                    if rising:
-                        at_peak, rising = list(held.values()), False
-                    total -= held.pop(record.address).size
-                if record.allocator not in releases:
-                    held[record.address] = record
-                    total += record.size
-                    if total > peak:
-                        peak, peak_piece, rising = total, piece, True
-        if capture:
-            with peak_piece.open("rb") as recorded, replacing(capture) as file:
-                shutil.copyfileobj(recorded, file)
-        sizes: Counter[str] = Counter()
-        for record in held.values() if rising else at_peak:
-            sizes[_place(record.stack_trace())] += record.size
-        return peak, [Allocation(*item) for item in sizes.most_common(_LARGEST)]
-
-
-def _place(stack: list[tuple[str, str, int]]) -> str:
-    for function, file, line in stack:
-        if not any(library in file for library in _LIBRARIES):
-            return f"{file}:{line} in {function}"
-    return "native code"
+        yield
+        starter.submit(tracker.__exit__, None, None, None).result()
+        for tally in tallies:
+            tally.follow(memray, capture)

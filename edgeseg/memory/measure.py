@@ -7,15 +7,15 @@ import sys
 import threading
 import traceback
 from collections.abc import Iterator
-from pathlib import Path
 
 from edgeseg.errors import EdgesegError, OptionError
 from edgeseg.forking import after_fork
 from edgeseg.memory import loading, resident
-from edgeseg.memory.heap import Allocation, Recorder
+from edgeseg.memory.heap import Allocation, Tally, recorded
 from edgeseg.planning import machine
 from edgeseg.planning.profile import Profile, ProfileLike
 from edgeseg.planning.units import format_bytes, parse_bytes
+from edgeseg.saving import replacing
 
 _SAMPLE_SECONDS = 0.001
 _FRAMES_SHOWN = 12
@@ -52,6 +52,7 @@ class Measurement:
         self._thread = threading.get_ident()
         self._stack_at_ceiling: list[str] = []
         self._start = self._libraries = 0
+        self._tally: Tally | None = None
 
     @property
     def peak_bytes(self) -> int:
@@ -118,7 +119,8 @@ def measure(
     __tracebackhide__ = True  # for pytest
     machine.require_linux("measuring memory")
     measurement = Measurement(_ceiling(max_memory, profile))
-    with _watch.watching(measurement, heap or bool(capture), Path(capture) if capture else None):
+    measurement._tally = Tally(bool(capture)) if heap or capture else None
+    with _watch.watching(measurement, capture):
         yield measurement
     if message := measurement._overshoot():
         raise CeilingError(message, measurement)
@@ -139,21 +141,19 @@ class _Watch:
     def __init__(self) -> None:
         self._lock = threading.RLock()
         self._open: list[Measurement] = []
-        self._hooks = contextlib.ExitStack()
-        self._recorder: Recorder | None = None
-        self._heap_blocks = self._pauses = 0
-        self._mark = 0
+        self._hooks, self._recording = contextlib.ExitStack(), contextlib.ExitStack()
+        self._pauses = self._mark = 0
         self._paused_at = (0, 0)
 
     @contextlib.contextmanager
-    def watching(self, block: Measurement, heap: bool, capture: Path | None) -> Iterator[None]:
+    def watching(
+        self, block: Measurement, capture: str | os.PathLike[str] | None
+    ) -> Iterator[None]:
         """Keep the block's figures up to date. The watch's own work is done during pauses."""
         cleanup = contextlib.ExitStack()
         try:
             with self._paused():
                 gc.collect()  # or garbage that is freed inside the block would hide its growth
-                if heap:
-                    cleanup.enter_context(self._recording(block, capture))
                 if block.max_memory or self._reset_mark() > resident.current() + _RESET_SLACK:
                     cleanup.enter_context(self._sampling(block))
                 cleanup.enter_context(self._counting(block))
@@ -161,6 +161,12 @@ class _Watch:
         finally:
             with self._paused():
                 cleanup.close()
+                if tally := block._tally:
+                    block.heap_bytes, block.allocations = tally.peak, tally.largest()
+                    block._tally = None
+                    if capture and tally.capture:
+                        with replacing(capture) as file:
+                            file.write(tally.capture)
 
     def look(self) -> None:
         """Tell the open blocks of the peak since the mark was reset."""
@@ -178,11 +184,11 @@ class _Watch:
         with self._lock:
             if not self._pauses:
                 self.look()
-                if self._recorder:
-                    self._recorder.stop()
                 self._paused_at = self._settled()
             self._pauses += 1
         try:
+            with self._lock:
+                self._recording.close()
             yield
         finally:
             with self._lock:
@@ -194,8 +200,8 @@ class _Watch:
 
     def _resume(self) -> None:
         self.look()
-        if self._recorder:
-            self._recorder.start()
+        if tallies := [block._tally for block in self._open if block._tally]:
+            self._recording.enter_context(recorded(tallies))
         size, from_files = self._settled()
         for block in self._open:
             if block._start:
@@ -232,21 +238,6 @@ class _Watch:
         first_used = max(0, resident.mapped_from_libraries() - block._libraries)
         block.rss_bytes = max(0, block.rss_bytes - first_used)
         block.loading_bytes = max(0, block.loading_bytes + first_used)
-
-    @contextlib.contextmanager
-    def _recording(self, block: Measurement, capture: Path | None) -> Iterator[None]:
-        recorder = self._recorder = self._recorder or Recorder()
-        first_piece = len(recorder.pieces)
-        self._heap_blocks += 1
-        yield
-        self._heap_blocks -= 1
-        try:
-            if recorder.pieces[first_piece:]:
-                block.heap_bytes, block.allocations = recorder.peak(first_piece, capture)
-        finally:
-            if not self._heap_blocks:
-                self._recorder = None
-                recorder.close()
 
     @contextlib.contextmanager
     def _sampling(self, block: Measurement) -> Iterator[None]:
