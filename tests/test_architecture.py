@@ -1,9 +1,11 @@
 """The code is laid out as docs/architecture.md says."""
 
 import ast
+import dataclasses
 import inspect
 import re
 import sys
+import textwrap
 from pathlib import Path
 
 import pytest
@@ -47,4 +49,22 @@ def test_public_names_have_docstrings(name):
     value = getattr(edgeseg, name)
     members = inspect.getmembers(value, inspect.isfunction) if inspect.isclass(value) else []
     for each in [value, *(member for key, member in members if key[0] != "_")]:
-        assert inspect.getdoc(each), each
+        assert has_docstring(each), each
+
+
+def has_docstring(value):
+    """In its source: a dataclass makes one up, and a class inherits one, but a method may."""
+    if inspect.isclass(value):
+        return bool(ast.get_docstring(ast.parse(textwrap.dedent(inspect.getsource(value))).body[0]))
+    return bool(inspect.getdoc(value))
+
+
+def test_a_made_up_or_inherited_docstring_does_not_count():
+    @dataclasses.dataclass
+    class Bare:
+        size: int
+
+    class BareError(edgeseg.EdgesegError):
+        pass
+
+    assert not has_docstring(Bare) and not has_docstring(BareError)
