@@ -29,7 +29,7 @@ def scene(height, width, seed=0):
         Image.fromarray(field).resize((width, height), Image.Resampling.BICUBIC)
         for field in rng.normal(size=(5, 3, 4)).astype(np.float32)
     ]
-    truth = np.argmax(fields, axis=0)
+    truth = np.argmax([np.asarray(field) for field in fields], axis=0)
     colours = np.array([[220, 40, 40], [30, 160, 60], [40, 60, 200], [235, 225, 90], [25, 25, 25]])
     return (colours[truth] + rng.integers(-6, 7, (height, width, 3))).astype(np.uint8), truth
 

@@ -41,6 +41,8 @@ class Segmentation:
     _channels: str = field(default="RGB", repr=False)  # of a frame that is passed as `image`
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
+        if copy is None:  # which numpy 1 doesn't take
+            return np.asarray(self.labels, dtype)
         return np.array(self.labels, dtype, copy=copy)
 
     def __repr__(self) -> str:
