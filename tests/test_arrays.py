@@ -29,7 +29,7 @@ FORMS = {
     "0..1 float32": lambda: IMAGE / np.float32(255),
     "16 bits": lambda: IMAGE * np.uint16(257),
     "12 bits": lambda: (IMAGE * (4095 / 255)).round().astype(np.uint16),
-    "10 bits": lambda: IMAGE * np.uint16(4),
+    "10 bits": lambda: IMAGE.astype(np.uint16) * 4,
     "strided": lambda: IMAGE.repeat(2, axis=0).repeat(2, axis=1)[::2, ::2],
     "widely strided": lambda: IMAGE.repeat(5, axis=1)[:, ::5],
     "flipped": lambda: IMAGE[::-1, ::-1, ::-1].copy()[::-1, ::-1, ::-1],
@@ -104,7 +104,7 @@ def test_a_hot_pixel_does_not_darken_the_picture(clean, outlier):
 
 
 @pytest.mark.parametrize(
-    "narrow", [GREY * np.uint16(2) + 29000, GREY / 20 + 280, GREY / 255e3, GREY * 1e-3 - 5]
+    "narrow", [GREY.astype("u2") * 2 + 29000, GREY / 20 + 280, GREY / 255e3, GREY * 1e-3 - 5]
 )
 def test_data_that_fills_little_of_its_range_is_stretched(narrow):
     assert edgeseg.metrics.covering(edgeseg.run(narrow), edgeseg.run(GREY).labels) > 0.97

@@ -82,7 +82,8 @@ def smallest_eigenpairs(
     basis, diagonal, beside = _lanczos(filtered, root, _steps(count))
     if not diagonal:
         return Spectrum(np.empty(0), np.empty((0, degree.size), np.float32))
-    heights, mixes = linalg.eigh_tridiagonal(diagonal, beside, lapack_driver="stev")
+    driver = "stev" if len(diagonal) > 1 else "stemr"  # SciPy 1.10's stev refuses a single row
+    heights, mixes = linalg.eigh_tridiagonal(diagonal, beside, lapack_driver=driver)
     wanted = np.flatnonzero(heights > 1)[::-1][:count]
     vectors = np.einsum("ks,sn->kn", mixes.T[wanted].astype(np.float32), basis)
     vectors *= math.sqrt(degree.sum()) / root

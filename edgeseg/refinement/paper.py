@@ -71,7 +71,7 @@ def _luminance(rgb: Array) -> Array:
     """BT.601, rounded."""
     total = np.full(rgb.shape[:2], 500, np.uint32)
     for channel, weight in enumerate((299, 587, 114)):
-        total += rgb[..., channel] * np.uint32(weight)
+        total += np.multiply(rgb[..., channel], weight, dtype=np.uint32)
     return total // 1000
 
 
