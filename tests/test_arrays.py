@@ -173,6 +173,8 @@ def test_counts_that_trip_other_libraries():
     [
         (np.zeros((3, 40, 50)), {}, "moveaxis"),
         (np.zeros((20, 30, 40)), {}, r"\(20, 30, 40\)"),
+        (np.zeros((30, 40, 5)), {}, "5 bands"),
+        (np.zeros((5, 30, 40)), {}, "5 bands"),
         (np.zeros((1, 30, 40, 3)), {}, "one picture"),
         (np.zeros(9), {}, r"\(9,\)"),
         (np.zeros((0, 5, 3)), {}, "empty"),

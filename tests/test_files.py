@@ -1,5 +1,6 @@
 """The same picture gives the same segments, whatever file it arrives in."""
 
+import contextlib
 import io
 import struct
 import sys
@@ -12,6 +13,7 @@ from pictures import assert_well_formed, picture
 from PIL import Image, ImageOps
 
 import edgeseg
+from edgeseg.cli import main
 
 IMAGE = picture("scene", 403, 701, seed=7)
 PHOTO = Image.fromarray(IMAGE)
@@ -184,6 +186,123 @@ def test_heic_without_its_extra_names_the_extra(monkeypatch):
         edgeseg.run(io.BytesIO(b"\0\0\0\x18ftypheic" + bytes(40)))
 
 
+def test_an_avif_branded_mif1_needs_no_extra(monkeypatch):
+    monkeypatch.setitem(sys.modules, "pillow_heif", None)
+    PHOTO.save(file := io.BytesIO(), "AVIF", speed=10)
+    assert_same(file.getvalue().replace(b"ftypavif", b"ftypmif1"), Image.open(file))
+
+
+def test_an_avif_past_pillows_limit_is_told_so(monkeypatch):
+    PHOTO.save(file := io.BytesIO(), "AVIF", speed=10)
+    monkeypatch.setattr(Image, "MAX_IMAGE_PIXELS", 400_000)
+    with contextlib.suppress(RuntimeError):
+        Image.open(file).load()
+        pytest.skip("this Pillow has no lower limit for AVIF")
+    with pytest.raises(edgeseg.ImageError, match=r"282,503 pixels.*200,000.*MAX_IMAGE_PIXELS"):
+        edgeseg.run(file)
+
+
+@pytest.mark.parametrize("orientation", [1, 6])
+def test_a_phones_heic_is_planned_for_what_it_is(orientation, tmp_path):
+    pytest.importorskip("pillow_heif", "1.8").register_heif_opener()
+    options = {"tile_size": 512, "chroma": 420, "enc_params": {"preset": "ultrafast"}}
+    exif = orientation_exif(orientation).tobytes()
+    PHOTO.resize((4032, 3024)).save(path := tmp_path / "a.heic", exif=exif, **options)
+    assert main(["verify", str(path), "--max-memory", "100MB"]) == 0
+    with Image.open(path) as image:
+        assert_same(path, image)
+
+
+def lossless_jpeg(grey, tables=b""):
+    """Each sample less the one before it, as a 4-bit code for its length and then its bits."""
+    height, width = grey.shape
+    steps = np.diff(grey.astype(int), axis=1, prepend=np.append(128, grey[:-1, 0])[:, None])
+    codes = {}
+    for step in range(-255, 256):
+        size = abs(step).bit_length()
+        codes[step] = f"{size:04b}" + f"{(step - (step < 0)) % 2**size:0{size}b}"[:size]
+    bits = "".join(map(codes.get, steps.ravel().tolist()))
+    scan = int(bits + "1" * (-len(bits) % 8), 2).to_bytes(-(-len(bits) // 8))
+    return b"".join(
+        [
+            b"\xff\xd8" + tables,
+            struct.pack(">HHBHH4B", 0xFFC3, 11, 8, height, width, 1, 1, 0x11, 0),
+            struct.pack(">HH4xB12x9B", 0xFFC4, 28, 9, *range(9)),
+            struct.pack(">HH6B", 0xFFDA, 8, 1, 1, 0, 1, 0, 0),
+            scan.replace(b"\xff", b"\xff\0") + b"\xff\xd9",
+        ]
+    )
+
+
+@pytest.mark.parametrize("tables", [b"", b"\xff\xdb\0\x43\0" + b"\1" * 64], ids=["plain", "DQT"])
+def test_a_lossless_jpeg_is_never_decoded_small(tables, tmp_path):
+    grey = np.asarray(PHOTO.convert("L").resize((1600, 1200)))
+    (path := tmp_path / "a.jpg").write_bytes(lossless_jpeg(grey, tables))
+    assert_same(path, grey)
+    with pytest.raises(edgeseg.BudgetError) as refusal:
+        edgeseg.run(path, max_memory="1MB")
+    needed = refusal.value.needed_bytes
+    assert edgeseg.run(path, max_memory=needed).plan.decode_shrink == 1
+    assert main(["verify", str(path), "--max-memory", str(needed)]) == 0
+
+
+@pytest.mark.parametrize("bits", [10, 16])
+@pytest.mark.parametrize(
+    "options",
+    [
+        {},
+        {"byteorder": ">", "rowsperstrip": 7},
+        {"compression": "zlib", "predictor": True},
+        {"compression": "zlib", "byteorder": ">", "tile": (64, 64)},
+        {"bigtiff": True},
+    ],
+)
+def test_deep_colour_in_planes_matches_its_array(options, bits, tmp_path):
+    planes = np.moveaxis(IMAGE.astype(np.uint16) << (bits - 8), 2, 0)
+    options = options | {"photometric": "rgb", "planarconfig": "separate"}
+    tifffile.imwrite(path := tmp_path / "a.tif", planes, **options)
+    assert_same(path, IMAGE)
+    with Image.open(path) as image:
+        assert_same(image, IMAGE)
+    visible, turn = IMAGE[..., 1] > 50, [(0x0112, "H", 1, 6)]
+    planes = np.vstack([planes, visible[None] * np.uint16(65535)])
+    tifffile.imwrite(path, planes, extrasamples=[2], extratags=turn, **options)
+    assert_same(path, np.rot90(IMAGE, -1), np.rot90(visible, -1))
+    path.write_bytes(path.read_bytes()[:-5000])
+    with pytest.raises(edgeseg.ImageError, match="truncated"):
+        edgeseg.run(path)
+
+
+def test_a_raw_file_is_not_taken_for_its_preview(tmp_path):
+    sensor = {"photometric": 32803, "extratags": [(50706, "B", 4, (1, 4, 0, 0))]}
+    with tifffile.TiffWriter(tmp_path / "preview.dng") as file:
+        file.write(IMAGE[:120, :160], subfiletype=1, subifds=1)
+        file.write(IMAGE[..., 1] * np.uint16(16), **sensor)
+    tifffile.imwrite(tmp_path / "bare.dng", IMAGE[..., 1] * np.uint16(16), **sensor)
+    with Image.open(tmp_path / "preview.dng") as opened:
+        for image in (tmp_path / "preview.dng", opened):
+            with pytest.raises(edgeseg.ImageError, match=r"preview of 160×120.*DNG"):
+                edgeseg.run(image)
+    with pytest.raises(edgeseg.ImageError, match="raw file"):
+        edgeseg.run(tmp_path / "bare.dng")
+
+
+@pytest.mark.parametrize("layout", ["contig", "separate"])
+def test_a_tiff_of_five_bands_is_told_so(layout, tmp_path):
+    bands = np.zeros((5, 5, 5), np.uint16)
+    tifffile.imwrite(tmp_path / "a.tif", bands, photometric="minisblack", planarconfig=layout)
+    with pytest.raises(edgeseg.ImageError, match="5 bands of 16-bit"):
+        edgeseg.run(tmp_path / "a.tif")
+
+
+@pytest.mark.parametrize("part", ["levels.Levels.find", "decoders.decodings"])
+def test_an_error_of_ours_does_not_pass_for_a_bad_file(part, monkeypatch):
+    Image.fromarray(IMAGE[..., 1] * np.uint16(4)).save(file := io.BytesIO(), "PNG")
+    monkeypatch.setattr(f"edgeseg.source.{part}", None)
+    with pytest.raises(TypeError):
+        edgeseg.run(file)
+
+
 def test_every_public_sample_file(data):
     paths = sorted(data.glob("formats/*/*"))
     assert len(paths) > 100
@@ -192,4 +311,5 @@ def test_every_public_sample_file(data):
         with Image.open(path) as image:
             upright = ImageOps.exif_transpose(image)
             assert result.labels.shape == (upright.height, upright.width), path
-            assert_well_formed(result, np.asarray(upright.convert("RGBA"))[..., 3] > 0)
+            alpha = np.asarray(upright.convert("RGBA"))[..., 3]
+            assert_well_formed(result, alpha > alpha.max() / 16)

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import pillow_heif
+import tifffile
 from PIL import Image
 
 from edgeseg.source import source_of
@@ -24,10 +25,17 @@ def _turned(orientation):
     return {"exif": exif}
 
 
+def _adobe_rgb():
+    exif = Image.Exif()
+    exif[0x8769] = {0xA005: {1: "R03"}}
+    return {"exif": exif}
+
+
 # How a kind of file is saved: the mode, the format and its options.
 FILES = {
     "jpeg": ("RGB", "JPEG", {"quality": 90}),
     "jpeg-rotated": ("RGB", "JPEG", _turned(6)),
+    "jpeg-adobe-rgb": ("RGB", "JPEG", _adobe_rgb()),
     "jpeg-grey": ("L", "JPEG", {}),
     "jpeg-cmyk": ("CMYK", "JPEG", _turned(8)),
     "jpeg-progressive": ("RGB", "JPEG", {"progressive": True}),
@@ -43,6 +51,7 @@ FILES = {
     "tiff-one-strip": ("RGB", "TIFF", {"compression": "packbits", "strip_size": 1 << 30}),
     "tiff-jpeg": ("RGB", "TIFF", {"compression": "jpeg"}),
     "tiff-rotated": ("RGB", "TIFF", _turned(6)),
+    "tiff-planar-16": ("RGB", "TIFF", {"compression": "zlib", "rowsperstrip": 1 << 30}),
     "tiff-16": ("I;16", "TIFF", {}),
     "tiff-float": ("F", "TIFF", {}),
     "bmp": ("RGB", "BMP", {}),
@@ -51,6 +60,12 @@ FILES = {
     "webp-lossless-alpha": ("RGBA", "WEBP", {"method": 0, "lossless": True, "quality": 0}),
     "avif": ("RGB", "AVIF", {"speed": 10, "subsampling": "4:4:4"}),
     "heic": ("RGB", "HEIF", {"enc_params": {"preset": "ultrafast"}}),
+    "heic-phone": (
+        "RGB",
+        "HEIF",
+        {"enc_params": {"preset": "ultrafast"}, "tile_size": 512, "chroma": 420}
+        | {"exif": _turned(6)["exif"].tobytes()},
+    ),
 }
 # How an array is made from uint8 RGB, and its channel order.
 ARRAYS = {
@@ -64,6 +79,8 @@ ARRAYS = {
     "array-float32": (lambda rgb: rgb / np.float32(255), "RGB"),
     "array-float64": (lambda rgb: rgb / 255, "RGB"),
     "array-yuv": (lambda rgb: _as_yuv(rgb), "YUV420"),
+    "array-yuyv": (lambda rgb: rgb[:, : rgb.shape[1] // 2 * 2, :2].copy(), "YUYV"),
+    "array-drawing": (lambda rgb: rgb >> 7, "RGB"),
 }
 LOADED = {"pil": "RGB", "pil-alpha": "RGBA", "pil-palette": "P", "pil-16": "I;16"}
 # Other ways to pass a kind of file.
@@ -107,6 +124,9 @@ def store(kind, rgb, path):
             np.save(file, rgb)
         elif kind == "png-colour-16":
             file.write(_png_of_12_bits(rgb))
+        elif kind == "tiff-planar-16":
+            planes = np.moveaxis(rgb * np.uint16(4), 2, 0)
+            tifffile.imwrite(file, planes, photometric="rgb", planarconfig=2, **FILES[kind][2])
         else:
             mode, file_format, options = FILES[kind]
             _in_mode(rgb, mode).save(file, file_format, **options)

@@ -55,7 +55,7 @@ def read_mask(mask: object, budget: int | None = None) -> tuple[Mask | Array | N
             "max_memory, or save the mask in grey or pass it as an array.",
             needed,
         )
-    return drawn_mask(source.loaded()), needed
+    return drawn_mask(*source.loaded()), needed
 
 
 def path_of(image: object) -> Path | None:

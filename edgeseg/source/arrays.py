@@ -42,17 +42,14 @@ class ArraySource(Source):
             self._mask = Mask.pack(shape, lambda rows: ~flags[rows].any(axis=2), self._mask)
         if "A" in self._order:
             alpha = self._array[..., self._order.index("A")]
-            visible = Mask.pack(shape, lambda rows: alpha[rows] != 0)
-            if visible and not visible.runs and "A" not in channels.upper():
+            self._mask = Mask.visible(shape, alpha.__getitem__, self._mask)
+            is_unnamed = "A" not in channels.upper()
+            if is_unnamed and self._mask and not self._mask.runs and not alpha.any():
                 raise ImageError(
                     "the array's fourth channel is all zero, which as alpha hides the whole "
                     f'picture: pass channels="{self._order[:3]}X" if it is padding, or '
                     f'"{self._order}" if it is alpha.'
                 )
-            if visible and self._mask:
-                visible.bits &= self._mask.bits
-                visible = Mask(shape, visible.bits)
-            self._mask = visible or self._mask
 
         converted = self._array.dtype != np.uint8
         masks = (mask is not None) + is_masked + ("A" in self._order)
@@ -109,8 +106,13 @@ def _checked_array(image: object, array: Array) -> Array:
     if array.ndim == 3 and array.shape[2] in (1, 3, 4):
         return array
     remedy = "pass one picture at a time"
-    if array.ndim == 3 and array.shape[0] in (1, 3, 4):
+    if array.ndim == 3 and array.shape[2] < min(array.shape[:2]):
+        remedy = f"of its {array.shape[2]} bands, pass one or three, such as image[..., :3]"
+        remedy += ', or name a YUV format as channels="YUYV"' * (array.shape[2] == 2)
+    elif array.ndim == 3 and array.shape[0] in (1, 3, 4):
         remedy = "if the channels come first, pass np.moveaxis(image, 0, -1)"
+    elif array.ndim == 3:
+        remedy += f", or if these are {len(array)} bands, np.moveaxis(image[:3], 0, -1)"
     raise ImageError(
         f"the array has shape {array.shape}, but an image is (H, W), (H, W, 1), (H, W, 3) or "
         f"(H, W, 4): {remedy}."

@@ -6,21 +6,25 @@ import os
 import sys
 from collections.abc import Iterator
 from pathlib import Path
-from typing import IO
+from typing import IO, Any
 
-from PIL import Image, ImageFile, ImageStat
+import numpy as np
+from PIL import Image, ImageFile, ImageStat, UnidentifiedImageError
+from PIL.ExifTags import Base as Tag
 
 from edgeseg.errors import ImageError, import_extra
 from edgeseg.native.arrays import Array
-from edgeseg.source import decoders, pillow
+from edgeseg.source import colour, decoders, pillow, tiff
 from edgeseg.source.header import Picture, Source
-from edgeseg.source.images import describe, reporting
+from edgeseg.source.images import describe
 from edgeseg.source.levels import pixels_of
 from edgeseg.source.mask import Mask
-from edgeseg.source.pixels import BytePixels, Pixels, as_three_channels
+from edgeseg.source.pixels import BytePixels, Pixels, as_three_channels, strips
 from edgeseg.source.reduced import EnlargedPixels, reduce_mask
+from edgeseg.source.reporting import reporting
 
 _HEIF_BRANDS = (b"ftypheic", b"ftypheix", b"ftyphevc", b"ftypheim", b"ftypheis", b"ftypmif1")
+_START_BYTES = 64  # enough for the list of brands, where an AVIF may be named
 _HIGH_BYTE_OF_14_BITS = 63
 File = str | os.PathLike[str] | IO[bytes]
 
@@ -33,48 +37,63 @@ class FileSource(Source):
         self.name = repr(str(file if is_path else getattr(file, "name", "<file object>")))
         with reporting(self.name):
             self._file = _lasting(file)
-            self._stamp = self._current_stamp()
-            with self._image() as image:
-                header, self._mask = describe(image, mask, self.name, self._stamp[0])
-                reading_bytes = 0 if _decodes_in_place(image) else header.reading_bytes
-        held = len(self._file) if isinstance(self._file, bytes) else 0
-        self.header = header.keeping(held)._replace(reading_bytes=reading_bytes)
+        self._stamp = self._current_stamp()
+        with self._image() as image, reporting(self.name, OSError):
+            header, self._mask = describe(image, mask, self.name, self._stamp[0])
+            if _decodes_in_place(image) or _is_plain_heif(image):
+                unused = pillow.reading_bytes(image, header.shape)
+                header = header._replace(reading_bytes=header.reading_bytes - unused)
+        self.header = header.keeping(len(self._file) if isinstance(self._file, bytes) else 0)
 
     def encoded(self) -> IO[bytes]:
         """The file's bytes from their start, even if they came through a pipe."""
         return io.BytesIO(self._file) if isinstance(self._file, bytes) else self._file.open("rb")
 
     def open(self, shrink: int = 1) -> Picture:
-        with reporting(self.name), self._image() as image:
-            if self._current_stamp() != self._stamp:
-                raise ImageError(f"{self.name} has changed since it was read: segment it again.")
+        if self._current_stamp() != self._stamp:
+            raise ImageError(f"{self.name} has changed since it was read: segment it again.")
+        with self._image() as image:
+            profile = colour.profile_of(image)
             if shrink > 1:
-                return self._decode_reduced(image, shrink)
-            decode = self._decode_in_place if _decodes_in_place(image) else self._decode
-            picture = decode(image)
-        if picture.mask and picture.mask.shape != picture.pixels.shape:
-            raise ImageError(f"{self.name} turns upright to {picture.pixels.shape}: turn the mask.")
-        return picture
+                picture = self._decode_reduced(image, shrink)
+            elif _is_plain_heif(image):
+                picture = self._decode_heif()
+            elif tiff.has_deep_planes(image):
+                picture = self._decode_planes(image)
+            elif _decodes_in_place(image):
+                picture = self._decode_in_place(image)
+            else:
+                picture = self._decode(image)
+        return colour.in_srgb(picture, profile)
 
-    def loaded(self) -> Image.Image:
-        """The image as Pillow loads it."""
-        with self._image() as image, reporting(self.name):
-            image.load()
-        return image
+    def loaded(self) -> tuple[Image.Image, pillow.Turn]:
+        """The image as Pillow loads it, and how it becomes upright."""
+        with self._image() as image:
+            return image, self._load(image)
+
+    def _load(self, image: Image.Image) -> pillow.Turn:
+        turn = pillow.load(image, self.name)
+        shape = pillow.upright_shape(image, turn)
+        if self._mask and image.format == "PNG" and shape != self._mask.shape:
+            raise ImageError(f"{self.name} turns upright to {shape}: turn the mask.")
+        return turn
 
     def _load_in_place(self, image: ImageFile.ImageFile) -> Array:
         stored, image.im = pillow.shared_buffer(image.mode, image.size)
         if image.format not in ("JPEG", "MPO"):
             stored.fill(0)  # its pixels may end early without an error
-        image.load()
-        return pillow.upright(stored, pillow.turn_of(image))
+        return pillow.upright(stored, self._load(image))
 
     def _decode_in_place(self, image: ImageFile.ImageFile) -> Picture:
-        view, mask = self._load_in_place(image), self._mask
+        view = self._load_in_place(image)
         if image.format in pillow.LOSSY:
-            return Picture(BytePixels(as_three_channels(view[..., :3])), mask)
-        if image.mode == "RGBA":
-            mask = Mask.pack(view.shape[:2], lambda rows: view[rows, :, 3] != 0, mask)
+            return Picture(BytePixels(as_three_channels(view[..., :3])), self._mask)
+        return self._picture_of(view, image.mode)
+
+    def _picture_of(self, view: Array, mode: str) -> Picture:
+        mask = self._mask
+        if mode == "RGBA":
+            mask = Mask.visible(view.shape[:2], view[..., 3].__getitem__, mask)
         return Picture(pixels_of(view[..., :3], mask), mask)
 
     def _decode_reduced(self, image: ImageFile.ImageFile, shrink: int) -> Picture:
@@ -86,15 +105,39 @@ class FileSource(Source):
             pixels = pillow.loaded_picture(image, turn, None).pixels
         return Picture(EnlargedPixels(pixels, self.header.shape), self._mask, Picture(pixels, mask))
 
+    def _decode_heif(self) -> Picture:
+        pillow_heif = import_extra("pillow_heif", "heic", "HEIC")
+        with reporting(self.name), self.encoded() as file:
+            decoded = pillow_heif.open_heif(file, remove_stride=False)
+            data, (width, height), stride = decoded.data, decoded.size, decoded.stride
+        if (height, width) != self.header.shape:
+            raise ImageError(f"cannot read {self.name}: its size is not what its header says.")
+        view = np.ndarray((height, width, 3), np.uint8, np.asarray(data), 0, (stride, 3, 1))
+        return Picture(BytePixels(view), self._mask)
+
+    def _decode_planes(self, image: Any) -> Picture:
+        height, width = (image.tag_v2[tag] for tag in (Tag.ImageLength, Tag.ImageWidth))
+        planes = np.empty((len(image.mode), height, width), np.uint16)
+        for band, plane in enumerate(planes):
+            with reporting(self.name, OSError):
+                encoded = io.BytesIO(tiff.plane_file(image.fp, image.tag_v2, band, self.name))
+            with reporting(self.name), Image.open(encoded) as grey:
+                grey.load()
+            for rows in strips((height, width)):
+                plane[rows] = grey.crop((0, rows.start, width, rows.stop))
+            del grey, encoded
+        view = pillow.upright(planes.transpose(1, 2, 0), pillow.turn_of(image))
+        return self._picture_of(view, image.mode)
+
     def _decode(self, image: ImageFile.ImageFile) -> Picture:
         is_cut, low_bytes = decoders.has_low_bytes(image), None
-        image.load()
+        turn = self._load(image)
         if (
             is_cut
             and max(top for _, top in ImageStat.Stat(image).extrema[:3]) <= _HIGH_BYTE_OF_14_BITS
         ):
             low_bytes = self._low_bytes()
-        return pillow.loaded_picture(image, pillow.turn_of(image), self._mask, low_bytes)
+        return pillow.loaded_picture(image, turn, self._mask, low_bytes)
 
     def _low_bytes(self) -> Image.Image:
         """Decode 16-bit samples again, telling Pillow that their bytes are the other way round."""
@@ -111,24 +154,34 @@ class FileSource(Source):
                 )
                 for tile in image.tile
             ]
-            image.load()
+            pillow.load(image, self.name)
         return image.getchannel("R") if is_grey else image
 
     def _current_stamp(self) -> tuple[int, int]:
         if isinstance(self._file, bytes):
             return len(self._file), 0
-        status = self._file.stat()
+        with reporting(self.name):
+            status = self._file.stat()
         return status.st_size, status.st_mtime_ns
 
     @contextlib.contextmanager
     def _image(self) -> Iterator[ImageFile.ImageFile]:
-        with self.encoded() as file:
-            start = file.read(12)
-            if not start:
-                raise ImageError(f"{self.name} is empty (0 bytes): it holds no image.")
-            if start[4:] in _HEIF_BRANDS:
-                import_extra("pillow_heif", "heic", "HEIC").register_heif_opener()
-            yield Image.open(file)
+        with contextlib.ExitStack() as stack:
+            with reporting(self.name):
+                file = stack.enter_context(self.encoded())
+                start = file.read(_START_BYTES)
+                if not start:
+                    raise ImageError(f"{self.name} is empty (0 bytes): it holds no image.")
+                is_avif = start[4:8] == b"ftyp" and b"avif" in start[8 : int.from_bytes(start[:4])]
+                if start[4:12] in _HEIF_BRANDS and not is_avif:
+                    import_extra("pillow_heif", "heic", "HEIC").register_heif_opener()
+                try:
+                    image = Image.open(file, formats=["AVIF"] if is_avif else None)
+                except UnidentifiedImageError:
+                    if start.startswith(tiff.SIGNATURES):
+                        tiff.explain(file, self.name)
+                    raise
+            yield image
 
 
 def file_behind(image: Image.Image) -> IO[bytes] | None:
@@ -168,5 +221,10 @@ def _decodes_in_place(image: ImageFile.ImageFile) -> bool:
         and image.mode in pillow.BYTE_MODES
         and "transparency" not in image.info
         and not decoders.has_low_bytes(image)
+        and not tiff.has_deep_planes(image)
         and not (image.format == "PNG" and getattr(image, "is_animated", False))
     )
+
+
+def _is_plain_heif(image: Image.Image) -> bool:
+    return image.format == "HEIF" and image.mode == "RGB"

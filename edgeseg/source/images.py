@@ -1,18 +1,17 @@
 """Pillow images as input, and the header of anything that Pillow has opened."""
 
-import contextlib
 import os
 import threading
-from collections.abc import Iterator
 
-from PIL import Image, ImageFile, UnidentifiedImageError
+from PIL import Image, ImageFile, TiffImagePlugin
 
 from edgeseg.cost import Cost
 from edgeseg.errors import ImageError
 from edgeseg.forking import guard_fork
-from edgeseg.source import decoders, metadata, pillow
-from edgeseg.source.header import MAX_PIXELS, Decoding, Header, Picture, Source, checked_shape
+from edgeseg.source import colour, decoders, metadata, pillow, tiff
+from edgeseg.source.header import Decoding, Header, Picture, Source, checked_shape
 from edgeseg.source.mask import Mask
+from edgeseg.source.reporting import reporting
 
 _NAME = "the PIL image"
 _LOCKS = [threading.Lock() for _ in range(17)]
@@ -30,24 +29,23 @@ class PillowSource(Source):
 
     def __init__(self, image: Image.Image, mask: object) -> None:
         self._image = image
-        with reporting(_NAME):
+        with reporting(_NAME, OSError):
             header, self._mask = describe(image, mask, _NAME, _unread_bytes(image))
-            if header.unseen_alpha and _is_loaded(image):
-                visible = pillow.visible_mask(image, pillow.turn_of(image), self._mask)
-                header = header._replace(
-                    mask_runs=visible.runs if visible else None, unseen_alpha=False
-                )
+        if header.unseen_alpha and _is_loaded(image):
+            visible = pillow.visible_mask(image, pillow.turn_of(image), self._mask)
+            header = header._replace(
+                mask_runs=visible.runs if visible else None, unseen_alpha=False
+            )
         self.header = header._replace(decodings=header.decodings[:1])
 
     def open(self, shrink: int = 1) -> Picture:
-        return pillow.loaded_picture(self.loaded(), pillow.turn_of(self._image), self._mask)
+        picture = pillow.loaded_picture(*self.loaded(), self._mask)
+        return colour.in_srgb(picture, colour.profile_of(self._image))
 
-    def loaded(self) -> Image.Image:
-        """The image, with its pixels and its EXIF read."""
-        with reporting(_NAME), lock_for(self._image):
-            self._image.load()
-            pillow.turn_of(self._image)
-        return self._image
+    def loaded(self) -> tuple[Image.Image, pillow.Turn]:
+        """The image with its pixels read, and how they become upright."""
+        with lock_for(self._image):
+            return self._image, pillow.load(self._image, _NAME)
 
 
 def describe(
@@ -55,13 +53,16 @@ def describe(
 ) -> tuple[Header, Mask | None]:
     """The header and the user's mask. `file_bytes` is None for an image that is decoded."""
     checked_shape(image.height, image.width, name)
+    if isinstance(image, TiffImagePlugin.TiffImageFile):
+        tiff.check(image, image.tag_v2, name)
     options: tuple[Decoding, ...] = (Decoding(1, Cost(0, 0.0)),)
     if isinstance(image, ImageFile.ImageFile) and file_bytes is not None:
         options = decoders.decodings(image, file_bytes)
         held = metadata.memory_bytes(image)
         options = tuple(option.keeping(held) for option in options)
     # Pillow turns a TIFF as it loads it, and reports the turned size from the start.
-    turn = pillow.UPRIGHT if image.format == "TIFF" else pillow.turn_of(image)
+    with reporting(name):
+        turn = pillow.UPRIGHT if image.format == "TIFF" else pillow.turn_of(image)
     shape = pillow.upright_shape(image, turn)
     packed = Mask.of(mask, shape)
     mask_runs = packed.runs if packed else None
@@ -73,6 +74,13 @@ def describe(
             for option in options
         )
     reading_bytes = pillow.reading_bytes(image, shape)
+    if colour.profile_of(image):
+        copies, seconds, tables = colour.cost(shape)
+        reading_bytes += copies
+        options = tuple(
+            Decoding(shrink, Cost(scratch, decoding + seconds, kept + tables))
+            for shrink, (scratch, decoding, kept) in options
+        )
     return Header(shape, options, reading_bytes, mask_runs, image.has_transparency_data), packed
 
 
@@ -93,27 +101,3 @@ def _unread_bytes(image: Image.Image) -> int | None:
     position, size = file.tell(), file.seek(0, os.SEEK_END)
     file.seek(position)
     return size
-
-
-@contextlib.contextmanager
-def reporting(name: str) -> Iterator[None]:
-    """Turn whatever the file system or a decoder raises into an `ImageError` with the cause."""
-    try:
-        yield
-    except (ImageError, MemoryError):
-        raise
-    except UnidentifiedImageError as error:
-        raise ImageError(
-            f"{name} is not an image, or its header is damaged: pass a JPEG, PNG, TIFF or another "
-            "format that Pillow reads."
-        ) from error
-    except Image.DecompressionBombError as error:
-        raise ImageError(
-            f"{name} is past the limit of {MAX_PIXELS // 10**6} megapixels: shrink it or cut it "
-            f"into tiles. {error}"
-        ) from error
-    except IsADirectoryError as error:
-        raise ImageError(f"{name} is a folder, not an image: pass a file in it.") from error
-    except Exception as error:  # Pillow's decoders raise many kinds for a damaged file
-        cause = getattr(error, "strerror", None) or str(error) or type(error).__name__
-        raise ImageError(f"cannot read {name}: {cause.rstrip('.')}.") from error

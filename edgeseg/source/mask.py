@@ -12,6 +12,7 @@ from edgeseg.native.arrays import I32, Array, I64x2, U8x2
 from edgeseg.source.pixels import strip_pixels, strips
 
 _STRIP_PIXELS = 1 << 18
+_FAINT = 16  # alpha is unseen up to the picture's highest over this
 
 
 class Mask:
@@ -35,6 +36,22 @@ class Mask:
             bits &= within.bits
         whole_row = np.packbits(np.ones(shape[1], bool), bitorder="little")
         return None if np.array_equal(bits.min(axis=0)[:used], whole_row) else cls(shape, bits)
+
+    @classmethod
+    def visible(
+        cls, shape: Shape, alpha: Callable[[slice], Array], within: "Mask | None"
+    ) -> "Mask | None":
+        """The pixels that show. Cut-outs have strays of an alpha too faint to see."""
+        peak, middle = 0, slice(shape[0] // 2, shape[0] // 2 + 1)
+        for rows in (middle, *strips(shape)):
+            block = alpha(rows)
+            if within:
+                block = block[within.read(rows)]
+            peak = max(peak, np.fmax.reduce(block, axis=None, initial=0).item())
+            if block.dtype.kind == "u" and peak == np.iinfo(block.dtype).max:
+                break
+        faint = peak / _FAINT if isinstance(peak, float) else peak // _FAINT
+        return cls.pack(shape, lambda rows: alpha(rows) > faint, within)
 
     @classmethod
     def of(cls, mask: object, shape: Shape) -> "Mask | None":

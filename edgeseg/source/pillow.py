@@ -1,12 +1,14 @@
 """The pixels of a loaded Pillow image in any mode, upright."""
 
 import functools
+import math
 from collections.abc import Callable
 
 import numpy as np
 from PIL import ExifTags, Image
 
 from edgeseg.cost import Shape
+from edgeseg.errors import ImageError
 from edgeseg.native.arrays import Array
 from edgeseg.source.header import Picture
 from edgeseg.source.levels import Levels
@@ -17,6 +19,7 @@ from edgeseg.source.pixels import (
     Pixels,
     strip_pixels,
 )
+from edgeseg.source.reporting import reporting
 
 # EXIF orientation: whether to swap the axes, then whether to flip the rows and the columns.
 _TURNS = {
@@ -40,6 +43,23 @@ def turn_of(image: Image.Image) -> Turn:
     # The PNG class would decode the whole file to look for EXIF after the pixels.
     orientation = Image.Image.getexif(image).get(ExifTags.Base.Orientation)
     return _TURNS.get(orientation, UPRIGHT)  # type: ignore[arg-type]
+
+
+def load(image: Image.Image, name: str) -> Turn:
+    """Decode an image, and read the orientation, which may follow its pixels."""
+    try:
+        with reporting(name):
+            image.load()
+            return turn_of(image)
+    except ImageError as error:
+        limit = (Image.MAX_IMAGE_PIXELS or math.inf) / 2
+        if image.format != "AVIF" or image.width * image.height <= limit:
+            raise
+        raise ImageError(
+            f"cannot read {name}: it has {image.width * image.height:,} pixels, and Pillow's limit "
+            f"for AVIF is {limit:,.0f}, half of PIL.Image.MAX_IMAGE_PIXELS: raise that, or shrink "
+            "the picture."
+        ) from error
 
 
 def upright_shape(image: Image.Image, turn: Turn) -> Shape:
@@ -88,20 +108,19 @@ def loaded_picture(
 
 
 def visible_mask(image: Image.Image, turn: Turn, within: Mask | None) -> Mask | None:
-    """The pixels of a loaded image with transparency that are not fully transparent."""
+    """The pixels that show, of a loaded image with transparency."""
 
-    def visible(rows: slice) -> Array:
+    def alpha(rows: slice) -> Array:
         samples = _read(image, turn, rows)
         if samples.shape[2] == 1:
             return samples[..., 0] != image.info["transparency"]
-        return samples[..., 3] != 0
+        return samples[..., 3]
 
-    return Mask.pack(upright_shape(image, turn), visible, within)
+    return Mask.visible(upright_shape(image, turn), alpha, within)
 
 
-def drawn_mask(image: Image.Image) -> Mask | Array:
+def drawn_mask(image: Image.Image, turn: Turn) -> Mask | Array:
     """A loaded image as a mask: its transparency, or else all that is not black."""
-    turn = turn_of(image)
     shape = upright_shape(image, turn)
     black = 127 if image.format in LOSSY else 0
 
