@@ -277,8 +277,8 @@ def test_a_raw_file_is_not_taken_for_its_preview(tmp_path):
     sensor = {"photometric": 32803, "extratags": [(50706, "B", 4, (1, 4, 0, 0))]}
     with tifffile.TiffWriter(tmp_path / "preview.dng") as file:
         file.write(IMAGE[:120, :160], subfiletype=1, subifds=1)
-        file.write(IMAGE[..., 1] * np.uint16(16), **sensor)
-    tifffile.imwrite(tmp_path / "bare.dng", IMAGE[..., 1] * np.uint16(16), **sensor)
+        file.write(IMAGE[..., 1].astype(np.uint16) * 16, **sensor)
+    tifffile.imwrite(tmp_path / "bare.dng", IMAGE[..., 1].astype(np.uint16) * 16, **sensor)
     with Image.open(tmp_path / "preview.dng") as opened:
         for image in (tmp_path / "preview.dng", opened):
             with pytest.raises(edgeseg.ImageError, match=r"preview of 160×120.*DNG"):
@@ -297,7 +297,7 @@ def test_a_tiff_of_five_bands_is_told_so(layout, tmp_path):
 
 @pytest.mark.parametrize("part", ["levels.Levels.find", "decoders.decodings"])
 def test_an_error_of_ours_does_not_pass_for_a_bad_file(part, monkeypatch):
-    Image.fromarray(IMAGE[..., 1] * np.uint16(4)).save(file := io.BytesIO(), "PNG")
+    Image.fromarray(IMAGE[..., 1].astype(np.uint16) * 4).save(file := io.BytesIO(), "PNG")
     monkeypatch.setattr(f"edgeseg.source.{part}", None)
     with pytest.raises(TypeError):
         edgeseg.run(file)

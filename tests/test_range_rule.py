@@ -29,10 +29,10 @@ def encoded(array, kind, **options):
 @pytest.mark.parametrize(
     ("clean", "stuck"),
     [
-        (IMAGE * np.uint16(4), 65535),
-        (IMAGE * np.uint16(4), 4095),
-        (IMAGE[:, :90, 1] * np.uint16(64), 65535),
-        (IMAGE * np.int16(4), -32768),
+        (IMAGE.astype(np.uint16) * 4, 65535),
+        (IMAGE.astype(np.uint16) * 4, 4095),
+        (IMAGE[:, :90, 1].astype(np.uint16) * 64, 65535),
+        (IMAGE.astype(np.int16) * 4, -32768),
         (IMAGE * np.float32(1), -9999),
     ],
 )
@@ -44,7 +44,7 @@ def test_stuck_lines_change_no_other_pixel(clean, stuck, line):
 
 
 def test_a_stuck_row_in_a_file_or_a_small_array():
-    deep = IMAGE[::8, ::8, 1] * np.uint16(4)
+    deep = IMAGE[::8, ::8, 1].astype(np.uint16) * 4
     deep[0] = 65535
     for image in (deep, encoded(deep, "PNG"), encoded(deep, "TIFF")):
         assert np.array_equal(as_read(image)[1:, :, 0], IMAGE[8::8, ::8, 1])
