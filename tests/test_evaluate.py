@@ -96,7 +96,7 @@ def test_the_command_prints_a_table_or_json(stripes, capsys):
 @pytest.mark.parametrize(
     ("options", "complaint"),
     [
-        ([], "small.png' has shape (40, 60)"),
+        ([], "small.png' has shape (20, 60), but the upright image has (40, 60)"),
         (["--limit", "0"], "limit is 0"),
         (["--sweep", "2"], "sweep holds 2"),
         (["--method", "mgpl"], "Did you mean 'mglp'"),

@@ -76,6 +76,16 @@ def _checked(dataset: Dataset, root: Path) -> Dataset:
     return dataset
 
 
+def fitting(references: list[Array], shape: tuple[int, int], image: str) -> list[Array]:
+    """The references, if each has the shape of its upright image."""
+    for other in {reference.shape for reference in references} - {shape}:
+        raise ImageError(
+            f"the ground truth of {image!r} has shape {other}, but the upright image has {shape}: "
+            "save it at that size."
+        )
+    return references
+
+
 def pictures_in(folder: Path) -> list[Path]:
     return sorted(path for path in folder.glob("*") if is_picture(path.name))
 

@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import Any
 
 from edgeseg.api import run
-from edgeseg.errors import ImageError, OptionError
-from edgeseg.evaluation.datasets import Sample, load_dataset
+from edgeseg.errors import OptionError
+from edgeseg.evaluation.datasets import fitting, load_dataset
 from edgeseg.evaluation.report import Evaluation, ImageReport, Score, Setting
 from edgeseg.evaluation.scoring import Scorer, Sums, pooled_measures, swept_measures
 from edgeseg.memory.measure import measure
@@ -63,7 +63,7 @@ def evaluate(
     ):
         image = transform(sample.image()) if transform else sample.path
         result, seconds, memory = _measured_run(image, options)
-        scorer = Scorer(_references(sample, result.labels.shape))
+        scorer = Scorer(fitting(sample.references(), result.plan.shape, str(sample.path)))
         as_run.append(scorer.complete(result.labels))
         swept.append(
             [scorer.swept(each.labels) for each in _sweep(image, options, result, settings)]
@@ -106,17 +106,6 @@ def _measured_run(image: Path | Array, options: dict[str, Any]) -> tuple[Segment
     finally:
         gc.unfreeze()
     return result, seconds, used.peak_bytes
-
-
-def _references(sample: Sample, shape: tuple[int, ...]) -> list[Array]:
-    references = sample.references()
-    for reference in references:
-        if reference.shape != shape:
-            raise ImageError(
-                f"{str(sample.path)!r} has shape {shape}, but one of its references has "
-                f"{reference.shape}: save them at the size of the upright image."
-            )
-    return references
 
 
 def _sweep(

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from edgeseg import metrics
 from edgeseg.api import plan, run
 from edgeseg.errors import BudgetError, ImageError
+from edgeseg.evaluation import datasets
 from edgeseg.memory.measure import measure
 from edgeseg.native.arrays import Array
 from edgeseg.planning.plan import Plan
@@ -28,15 +29,10 @@ class Run(NamedTuple):
     quality: float
 
 
-class Sweep(NamedTuple):
-    """The runs of each candidate that fits every usable image, and what was left out."""
-
-    runs: dict[Profile, list[Run]]
-    notes: list[str]
-
-
-def sweep(examples: list[Example], candidates: list[Profile], tick: Callable[[], object]) -> Sweep:
-    """Without ground truth, a method's reference is the result of its own first candidate."""
+def sweep(
+    examples: list[Example], candidates: list[Profile], tick: Callable[[], object]
+) -> tuple[dict[Profile, list[Run]], list[str]]:
+    """The runs of each candidate that fits every usable image, and notes on what was left out."""
     plans, errors = _plans(examples, candidates)
     fitting = [c for c in candidates if all(c in each for each in plans.values())]
     notes = [
@@ -58,7 +54,7 @@ def sweep(examples: list[Example], candidates: list[Profile], tick: Callable[[],
         tick()
     if len(errors) == len(examples):
         raise errors[0]
-    return Sweep(runs, notes + [f"left out {examples[n].name!r}: {e}" for n, e in errors.items()])
+    return runs, notes + [f"left out {examples[n].name!r}: {e}" for n, e in errors.items()]
 
 
 def _plans(
@@ -78,6 +74,7 @@ def _plans(
 
 
 def _runs_on(example: Example, candidates: list[Profile]) -> dict[Profile, Run]:
+    """Without ground truth, a method's reference is the result of its own first candidate."""
     runs, truth = {}, None
     finest: dict[str, Array] = {}
     for candidate in candidates:
@@ -85,22 +82,14 @@ def _runs_on(example: Example, candidates: list[Profile]) -> dict[Profile, Run]:
             result = run(example.image, candidate)
         labels, made = _sampled(result.labels), result.plan
         del result
-        truth = truth or _references(example, made)
+        if example.references and not truth:
+            truth = [
+                *map(_sampled, datasets.fitting(example.references(), made.shape, example.name))
+            ]
         quality = metrics.covering(labels, truth or [finest.setdefault(made.method, labels)])
         timing = timed(example.image, candidate, _REPEATS)
         runs[candidate] = Run(example, made, timing, used.rss_bytes, quality)
     return runs
-
-
-def _references(example: Example, made: Plan) -> list[Array]:
-    references = example.references() if example.references else []
-    for reference in references:
-        if reference.shape != made.shape:
-            raise ImageError(
-                f"the ground truth of {example.name!r} has shape {reference.shape}, but the "
-                f"upright image has {made.shape}: save it at that size."
-            )
-    return [_sampled(reference) for reference in references]
 
 
 def _sampled(labels: Array) -> Array:
