@@ -16,7 +16,7 @@ from edgeseg.native.threads import run_all
 from edgeseg.source.header import Header, Picture
 from edgeseg.source.mask import is_inside
 from edgeseg.source.pixels import strip_pixels, strips
-from edgeseg.source.strided import byte_layout, byte_span
+from edgeseg.source.strided import ByteImage, byte_span
 
 _WIDEST_PIXEL = 8  # bytes from one pixel to the next, past which a block is packed first
 _PIXELS_A_THREAD = 1 << 20  # less work than this is not worth waking a thread for
@@ -39,6 +39,16 @@ class Downsampled(NamedTuple):
         )
 
 
+class _Lines(NamedTuple):
+    """A block's bytes, in lines along the axis on which its pixels lie closest."""
+
+    span: ConstU8
+    line_stride: int
+    pixel_stride: int
+    channel_stride: int
+    planes: int
+
+
 def cost(header: Header, working: Shape, threads: int) -> Cost:
     """The cost of `downsample`."""
     pixels, cells = header.shape[0] * header.shape[1], working[0] * working[1]
@@ -59,11 +69,10 @@ def downsample(picture: Picture, working: Shape, threads: int = 1) -> Downsample
     for rows, block in pixels.blocks():
         _add_block(block, rows.start, height, totals, threads)
         if mask:
-            layout = byte_layout(block)
             row_cells = _cells(height, working[0], rows.start, rows.stop, False, 1)
             column_cells = _cells(width, working[1], 0, width, False, 1)
-            bits = mask.bits[rows]
-            _take_back(*layout, bits, row_cells, column_cells, areas, height * width, totals)
+            image, bits = ByteImage.of(block), mask.bits[rows]
+            _take_back(image, bits, row_cells, column_cells, areas, height * width, totals)
     totals += areas // 2
     totals //= np.maximum(areas, 1)
     rgb = totals.astype(np.uint8)
@@ -104,12 +113,12 @@ def _add_block(block: Array, top: int, height: int, totals: Array, threads: int)
     # Channels that lie among the pixels are summed as one line of bytes, planes as three.
     planes = 1 if steps[2] <= _WIDEST_PIXEL // 2 else 3
     line_bytes += 2 * steps[2] * (planes == 1)
-    layout = steps[1 - inner], steps[inner], block.strides[2], planes
+    layout = _Lines(span, steps[1 - inner], steps[inner], block.strides[2], planes)
     units = totals.shape[1 - inner], totals.shape[inner]
 
     def add(lines: Array) -> None:
         sums = np.empty(planes * line_bytes, np.uint32)
-        _add_cells(span, *layout, lines, tables[inner], *units, sums, totals.reshape(-1))
+        _add_cells(layout, lines, tables[inner], *units, sums, totals.reshape(-1))
 
     parts = min(threads, 1 + block.size // (3 * _PIXELS_A_THREAD))
     lines, step = tables[1 - inner], -(-len(tables[1 - inner]) // parts)
@@ -176,18 +185,10 @@ def _sum_lines(span: ConstU8, line_stride: int, cell: I64, unit: int, sums: U32)
 
 @kernel
 def _add_cells(
-    span: ConstU8,
-    line_stride: int,
-    pixel_stride: int,
-    channel_stride: int,
-    planes: int,
-    lines: I64x2,
-    columns: I64x2,
-    line_unit: int,
-    column_unit: int,
-    sums: U32,
-    totals: I64,
+    layout: _Lines, lines: I64x2, columns: I64x2, down: int, across: int, sums: U32, totals: I64
 ) -> None:
+    """A whole pixel weighs `down` from line to line, and `across` along a line."""
+    span, line_stride, pixel_stride, channel_stride, planes = layout
     line_bytes = sums.size // planes
     gap = abs(channel_stride) if planes == 1 else line_bytes
     reds, greens, blues = sums[0:], sums[gap:], sums[2 * gap :]
@@ -197,7 +198,7 @@ def _add_cells(
         for plane in range(planes):
             plane_sums = sums[plane * line_bytes : (plane + 1) * line_bytes]
             plane_span = span[plane * abs(channel_stride) :]
-            _sum_lines(plane_span, line_stride, lines[line], line_unit, plane_sums)
+            _sum_lines(plane_span, line_stride, lines[line], down, plane_sums)
         for column in range(len(columns)):
             cell = columns[column]
             red = green = blue = 0
@@ -211,28 +212,25 @@ def _add_cells(
             target = lines[line, _OFFSET] + cell[_OFFSET]
             for channel, total, values in ((0, red, reds), (1, green, greens), (2, blue, blues)):
                 trimmed = cell[_FIRST_TRIM] * values[first] + cell[_LAST_TRIM] * values[last]
-                totals[unsigned(target + channel)] += column_unit * total - trimmed
+                totals[unsigned(target + channel)] += across * total - trimmed
 
 
 @kernel
 def _take_back(
-    span: ConstU8,
-    origin: int,
-    row_stride: int,
-    pixel_stride: int,
-    channel_stride: int,
+    image: ByteImage,
     bits: U8x2,
     rows: I64x2,
     columns: I64x2,
     areas: I64x3,
-    whole_area: int,
+    whole: int,
     totals: I64x3,
 ) -> None:
     """Subtract the pixels outside the mask from the cells that its edge crosses."""
+    span, origin, row_stride, pixel_stride, channel_stride, _, _ = image
     for row in range(len(rows)):
         for column in range(len(columns)):
             down, across = rows[row], columns[column]
-            if not 0 < areas[down[_OFFSET], column, 0] < whole_area:
+            if not 0 < areas[down[_OFFSET], column, 0] < whole:
                 continue
             for y in range(down[_FIRST], down[_LAST] + 1):
                 for x in range(across[_FIRST], across[_LAST] + 1):

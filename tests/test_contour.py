@@ -8,11 +8,13 @@ from scipy import ndimage
 
 import edgeseg
 from edgeseg import metrics
-from edgeseg.coarse._boundary_network import forward, layers, weights
 from edgeseg.coarse.contour import Contour
 from edgeseg.coarse.method import WorkingImage
+from edgeseg.networks import boundaries, layers, weights
 
-CONVOLUTIONS = {name: rest for name, *rest in weights.read_weights(weights.WEIGHTS)}
+CONVOLUTIONS = {
+    name: rest for name, *rest in weights.read_weights(weights.weights_path("boundaries"))
+}
 
 
 def noise(shape, seed=0):
@@ -31,10 +33,10 @@ def plain_network(rgb):
         return plain_convolution(picture, *CONVOLUTIONS[name], stride)
 
     height, width, _ = rgb.shape
-    features = (rgb - rgb.mean()) / (rgb.std() + forward.CONTRAST_FLOOR)
+    features = (rgb - rgb.mean()) / (rgb.std() + boundaries.CONTRAST_FLOOR)
     features = np.pad(features, [(0, height % 2), (0, width % 2), (0, 0)], "edge")
     skips = []
-    for level, depth in enumerate(forward.DEPTHS):
+    for level, depth in enumerate(boundaries.BOUNDARIES.depths):
         features = layer(f"down.{level}", features, 2).clip(0)
         for index in range(depth):
             features = layer(f"encode.{level}.{index}", features).clip(0)
@@ -44,7 +46,7 @@ def plain_network(rgb):
         enlarged = layer(f"up.{level}", features).repeat(2, 0).repeat(2, 1)
         features = (skip + enlarged[: skip.shape[0], : skip.shape[1]]).clip(0)
         features = layer(f"decode.{level}", features).clip(0)
-    head = layer("head", features).clip(forward.LEAST_LOGIT)
+    head = layer("head.0", features).clip(boundaries.LEAST_LOGIT)
     cells = head[..., :4].reshape(*head.shape[:2], 2, 2).swapaxes(1, 2)
     return cells.reshape(2 * len(head), -1)[:height, :width]
 
@@ -71,13 +73,13 @@ def test_a_convolution_matches_numpy(height, width, inputs, groups, side_and_str
 @pytest.mark.parametrize("shape", [(1, 1), (1, 37), (38, 1), (2, 3), (32, 48), (45, 71), (99, 130)])
 def test_the_forward_pass_matches_numpy(shape):
     rgb = ndimage.uniform_filter(noise(shape), (3, 3, 1))
-    found = forward.boundary_logits(rgb, weights.shipped_layers())
+    found = boundaries.boundary_logits(rgb)
     np.testing.assert_allclose(found, plain_network(rgb), atol=2e-3)
 
 
 def test_the_thread_count_changes_nothing():
     rgb = noise((161, 242))
-    one, three = (forward.boundary_logits(rgb, weights.shipped_layers(), n) for n in (1, 3))
+    one, three = (boundaries.boundary_logits(rgb, n) for n in (1, 3))
     np.testing.assert_array_equal(one, three)
 
 
@@ -91,7 +93,7 @@ def test_weights_survive_the_file_to_within_half_a_step(tmp_path):
 
 
 def test_the_weights_are_small():
-    assert weights.WEIGHTS.stat().st_size <= 300_000
+    assert weights.weights_path("boundaries").stat().st_size <= 300_000
 
 
 @given(st.integers(1, 40), st.integers(1, 40), st.integers(0, 9))
@@ -114,7 +116,7 @@ def test_the_declared_memory_holds_on_a_first_call(shape, tmp_path):
         method.segment(image, merging=True)
     peak = memray.FileReader(tmp_path / "trace").metadata.peak_memory
     cost = method.cost(shape)
-    assert peak <= cost.memory_bytes + weights.UNPACKED_BYTES <= 1.3 * peak
+    assert peak <= cost.memory_bytes + boundaries.WEIGHT_BYTES <= 1.3 * peak
 
 
 @pytest.mark.parametrize("colour", [(0, 0, 0), (255, 255, 255), (200, 20, 30), (0, 0, 255)])

@@ -15,6 +15,7 @@ import pytest
 from edgeseg.errors import EdgesegError
 from edgeseg.native import build, fingerprint, library
 from edgeseg.native.cache import cache_folder
+from edgeseg.native.numba_adapter import jit
 
 HELPERS = """
 from edgeseg.native import helper
@@ -25,6 +26,7 @@ def shifted(value):
     return value + OFFSET
 """
 KERNELS = """
+from typing import NamedTuple
 import toy_helpers
 from edgeseg.native.arrays import F32, I64, ConstU8, LabelMap
 from edgeseg.native.kernel import fastmath_kernel, kernel
@@ -49,6 +51,19 @@ def wait(flags: I64, step: int) -> bool:
         if flags[1]:
             return True
     return False
+
+class Range(NamedTuple):
+    start: int
+    stop: int
+
+class Stretch(NamedTuple):
+    values: ConstU8
+    within: Range
+    gain: float
+
+@kernel
+def weigh(stretch: Stretch, offset: int) -> float:
+    return offset + stretch.gain * stretch.values[stretch.within.start : stretch.within.stop].sum()
 """
 RUN = """
 import logging, sys, numpy as np, toy_kernels
@@ -72,11 +87,11 @@ def built(tmp_path_factory):
         patch.setenv("EDGESEG_CACHE_DIR", str(folder / "cache"))
         patch.delenv("NUMBA_BOUNDSCHECK", raising=False)
         toy = importlib.import_module("toy_kernels")
-        kernels = toy.fill, toy.total, toy.wait
-        toy.targets = [build.Target(each, variant) for each in kernels for variant in each.variants]
+        kernels = toy.fill, toy.total, toy.wait, toy.weigh
+        toy.targets = [each for kernel in kernels for each in kernel.definitions.values()]
         build.build(toy.targets, native=True)
-        toy.native = {(t.kernel.__name__, t.variant): library.load(*t) for t in toy.targets}
-        toy.library = library.library_file(toy.fill, "uint16").path.relative_to(folder)
+        toy.native = {(t.function.__name__, t.dtype): library.load(t) for t in toy.targets}
+        toy.library = library.library_file(toy.targets[0]).path.relative_to(folder)
     toy.folder = folder
     return toy
 
@@ -229,9 +244,9 @@ def test_a_damaged_library_is_not_loaded(built, folder, damage):
         "one bit": whole[:900] + bytes([whole[900] ^ 1]) + whole[901:],
         "another kernel": next(path.parent.glob("*wait*")).read_bytes(),
     }
-    assert library.load(built.fill, "uint32")
+    assert library.load(built.fill.definitions["uint32"])
     path.write_bytes(contents[damage])
-    assert library.load(built.fill, "uint16") is None
+    assert library.load(built.fill.definitions["uint16"]) is None
 
 
 def test_building_again_repairs_only_what_is_damaged(built, folder):
@@ -298,10 +313,24 @@ def test_without_a_compiler_numbas_cache_is_filled(
 
 
 def test_a_new_version_retires_every_library(built, tmp_path, monkeypatch):
-    before = library.library_file(built.total, "").path
-    package = shutil.copytree(library.PACKAGE, tmp_path / "edgeseg")
-    monkeypatch.setattr(library, "PACKAGE", package)
-    assert library.library_file(built.total, "").path == before
+    before = library.library_file(built.targets[0]).path
+    package = shutil.copytree(fingerprint.PACKAGE, tmp_path / "edgeseg")
+    monkeypatch.setattr(fingerprint, "PACKAGE", package)
+    monkeypatch.setattr(fingerprint, "of_compiler", fingerprint.of_compiler.__wrapped__)
+    assert library.library_file(built.targets[0]).path == before
     (package / "version.py").write_text('VERSION = "99.0"')
-    fingerprint.of_files.cache_clear()
-    assert library.library_file(built.total, "").path != before
+    assert library.library_file(built.targets[0]).path != before
+
+
+@pytest.mark.parametrize("way", ["library", "jit"])
+def test_named_tuples_are_taken_converted_and_checked(built, way):
+    definition = built.weigh.definitions[""]
+    weigh = built.native["weigh", ""] if way == "library" else jit.compile_kernel(definition)
+    values = np.uint8([1, 2, 3, 4])
+    assert weigh(built.Stretch(read_only(values.copy()), built.Range(1, 3), 0.5), 10) == 12.5
+    assert weigh(built.Stretch(values, built.Range(np.uint8(1), 4), 2), 0) == 18
+    assert values.flags.writeable
+    with pytest.raises(TypeError, match=r"stretch of .* must be Stretch, not tuple"):
+        weigh((values, built.Range(1, 3), 0.5), 0)
+    with pytest.raises(TypeError, match=r"stop of within of stretch .* must be int, not float"):
+        weigh(built.Stretch(values, built.Range(1, 3.0), 0.5), 0)

@@ -10,7 +10,7 @@ from edgeseg.native import kernel
 from edgeseg.native.arrays import F32, I64
 from edgeseg.structures.colour import blur, gradient, to_lab
 from edgeseg.structures.components import connected_pieces
-from edgeseg.structures.counting_sort import counting_sort
+from edgeseg.structures.counting_sort import Sorting, counting_sort
 from edgeseg.structures.heap import entry, item_of, pop, push
 from edgeseg.structures.region_graph import region_graph
 from edgeseg.structures.union_find import find, unite
@@ -36,7 +36,7 @@ def test_unite_keeps_the_larger_root_and_adds_the_sizes():
 @given(st.lists(st.integers(0, 12)))
 def test_counting_sort_is_stable_and_drops_large_keys(keys):
     order = np.zeros(len(keys), int)
-    count = counting_sort(np.array(keys, int), np.zeros(10, int), order)
+    count = counting_sort(np.array(keys, int), Sorting(np.zeros(10, int), order))
     assert order[:count].tolist() == [i for i in np.argsort(keys, stable=True) if keys[i] < 10]
 
 

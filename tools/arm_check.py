@@ -18,6 +18,7 @@ import numpy as np
 import edgeseg
 from edgeseg.cli.demo import HEIGHT, WIDTH
 from edgeseg.native import build
+from edgeseg.native.kernel import LOADED
 from edgeseg.planning import machine
 from edgeseg.tuning import scenes
 from tools.arm_machine import emulated_python
@@ -102,7 +103,7 @@ def main() -> int:
         np.save(scene, scenes.scene(WIDTH, HEIGHT, 4))
         photos = [] if args.short else sorted(args.data.resolve().glob("photos/0*.jpg"))
         segment_all(here, scene, *photos)
-        used = [str(target) for target in build.package_targets() if target.is_loaded()]
+        used = list(map(str, LOADED))
 
         def compare(board: Board) -> bool:
             return board.call("segment_all", there, scene, *photos) and same_labels(here, there)

@@ -15,11 +15,12 @@ from torch import Tensor, nn
 from torch.nn import functional
 from tqdm import trange
 
-from edgeseg.coarse._boundary_network.forward import CONTRAST_FLOOR, DECODED, DEPTHS, WIDTHS
-from edgeseg.coarse._boundary_network.weights import WEIGHTS, Convolutions, write_weights
-from edgeseg.native.arrays import Array
-from edgeseg.native.lanes import LANES
+from edgeseg.native.arrays import LANES, Array
+from edgeseg.networks.boundaries import BOUNDARIES, CONTRAST_FLOOR
+from edgeseg.networks.weights import Convolutions, weights_path, write_weights
 
+_, _, WIDTHS, DEPTHS, DECODED, _ = BOUNDARIES
+WEIGHTS = weights_path(BOUNDARIES.name)
 STEPS = 30_000
 BATCH = 8
 HELD_OUT = 4  # with --hold-out, one picture in this many
@@ -79,7 +80,7 @@ class Network(nn.Module):
         """Plain convolutions. A residual link is a 1 added at the centre of a filter."""
         self.eval()
         convolutions = {
-            "head": (self.head.weight.numpy(force=True), self.head.bias.numpy(force=True))
+            "head.0": (self.head.weight.numpy(force=True), self.head.bias.numpy(force=True))
         }
         for name, layer in self.named_modules():
             if isinstance(layer, Layer):

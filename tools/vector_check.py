@@ -48,15 +48,13 @@ def lanes_on(cpu: str) -> list[int]:
     llvm.initialize_all_targets()
     llvm.initialize_all_asmprinters()
     llvm.get_process_triple = lambda: CPUS[cpu]
-    from edgeseg.native import build, jit
+    from edgeseg.native import build
+    from edgeseg.native.numba_adapter import jit
 
     targets, found = build.package_targets(), []
     for loop in LOOPS:
         (target,) = (each for each in targets if str(each).endswith(f".{loop.target}"))
-        dispatcher = jit.dispatcher_of(target.kernel, no_cpython_wrapper=True)
-        dispatcher.compile(jit.numba_signature(*target))
-        (compiled,) = dispatcher.overloads.values()
-        found.append(_lanes(loop, compiled.library.get_llvm_str()))
+        found.append(_lanes(loop, jit.compiled(target).library.get_llvm_str()))
     return found
 
 

@@ -4,7 +4,7 @@ Distances are rounded to ranks about 4% apart, so that the queue is one stack fo
 pixel costs constant time. A binary heap takes three times as long.
 """
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -14,6 +14,14 @@ from edgeseg.native.arrays import F32, I32, U8, Array, F32x2, I32x2
 
 COMPACTNESS = 10  # the Lab distance that weighs as much as one superpixel side
 _TAKEN, _SEED, _FARTHEST, _UNSEEN = 0, 1, 254, 255  # ranks
+
+
+class _Queue(NamedTuple):
+    """A stack of pixels for each rank."""
+
+    tops: I32  # each rank's newest entry
+    entries: I32x2  # a pixel, and the entry under it
+    ranks: U8  # of each pixel's best offer
 
 
 def seed_grid(shape: Shape, side: float) -> Shape:
@@ -36,20 +44,13 @@ def snic(lab: Array, side: float) -> Array:
     # A frame of taken pixels spares the kernel its border checks.
     ranks = np.full((height + 2, width + 2), _TAKEN, np.uint8)
     ranks[1:-1, 1:-1] = _UNSEEN
+    offers = np.empty((2 * height * width + seeds.size, 2), np.int32)  # one across each side
+    queue = _Queue(np.full(_UNSEEN + 1, -1, np.int32), offers, ranks.reshape(-1))
     colours = np.zeros((3, *ranks.shape), np.float32)
     colours[:, 1:-1, 1:-1] = lab
     labels = np.empty(ranks.shape, np.int32)
-    _grow(
-        colours.reshape(3, -1),
-        width + 2,
-        seeds,
-        COMPACTNESS / side,
-        np.zeros((seeds.size, 6), np.float32),
-        np.full(_UNSEEN + 1, -1, np.int32),
-        np.empty((2 * height * width + seeds.size, 2), np.int32),  # one offer across each side
-        ranks.reshape(-1),
-        labels.reshape(-1),
-    )
+    sums = np.zeros((seeds.size, 6), np.float32)
+    _grow(colours.reshape(3, -1), width + 2, seeds, COMPACTNESS / side, sums, queue, labels.ravel())
     return labels[1:-1, 1:-1].copy()
 
 
@@ -98,18 +99,10 @@ def _squared_distance(place: tuple[Any, ...], centroid: tuple[Any, ...]) -> Any:
 
 @kernel
 def _grow(
-    colours: F32x2,
-    width: int,
-    seeds: I32,
-    pixel_length: float,
-    sums: F32x2,
-    tops: I32,
-    entries: I32x2,
-    ranks: U8,
-    labels: I32,
+    colours: F32x2, width: int, seeds: I32, pitch: float, sums: F32x2, queue: _Queue, labels: I32
 ) -> None:
     """A waiting pixel holds the rank and label of its best offer. Worse offers are not queued."""
-    step = np.float32(pixel_length)
+    step, (tops, entries, ranks) = np.float32(pitch), queue
     for label in range(seeds.size):
         ranks[seeds[label]], labels[seeds[label]] = _SEED, label
         _push(tops, entries, label, _SEED, seeds[label])

@@ -4,10 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from edgeseg.coarse._boundary_network import forward
-from edgeseg.coarse._boundary_network.weights import UNPACKED_BYTES, shipped_layers
 from edgeseg.coarse.method import Linkage, Method, Regions, WorkingImage
 from edgeseg.cost import Cost, Shape
+from edgeseg.networks.boundaries import BOUNDARIES, WEIGHT_BYTES, boundary_logits
 from edgeseg.structures import watershed
 
 
@@ -24,15 +23,15 @@ class Contour(Method):
 
     def segment(self, image: WorkingImage, merging: bool) -> Regions:
         """The basins of the boundary map, with its probabilities as their boundary strength."""
-        logits = forward.boundary_logits(image.rgb, shipped_layers(), image.threads)
+        logits = boundary_logits(image.rgb, image.threads)
         labels, count = watershed.watershed(logits)
         return Regions(labels, count, 1 / (1 + np.exp(-logits)))
 
     def cost(self, shape: Shape) -> Cost:
         """The network's maps are freed before the watershed, and are larger than its arrays."""
         pixels = shape[0] * shape[1]
-        kept = 8 * pixels + UNPACKED_BYTES  # the first call reads the weights, and they stay
-        return Cost(forward.memory_bytes(shape), 2e-4 + 1.1e-7 * pixels, kept)
+        kept = 8 * pixels + WEIGHT_BYTES  # the first call reads the weights, and they stay
+        return Cost(BOUNDARIES.memory_bytes(shape), 2e-4 + 1.1e-7 * pixels, kept)
 
     def max_regions(self, shape: Shape, merging: bool) -> int:
         """Every basin has a least size."""

@@ -1,7 +1,7 @@
 """Felzenszwalb and Huttenlocher's graph method (IJCV 2004), in linear time."""
 
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 
@@ -9,10 +9,10 @@ from edgeseg.coarse.method import REFERENCE_PIXELS, Linkage, Method, Regions, Wo
 from edgeseg.cost import Cost, Shape
 from edgeseg.errors import OptionError
 from edgeseg.native import helper, kernel
-from edgeseg.native.arrays import F32, I32, U16, U32, Array, F32x2, U16x2
+from edgeseg.native.arrays import F32, I32, U16, Array, F32x2, U16x2
 from edgeseg.structures.colour import blur
 from edgeseg.structures.components import number_sets
-from edgeseg.structures.counting_sort import counting_sort
+from edgeseg.structures.counting_sort import Sorting, counting_sort
 from edgeseg.structures.union_find import find, unite
 
 # Weights are Lab distances in whole steps, so that they can be counted into order. A region stops
@@ -91,6 +91,11 @@ class Felzenszwalb(Method):
         return max(1, round(self._settings(merging)[2] * pixels / REFERENCE_PIXELS))
 
 
+class _Forest(NamedTuple):
+    parent: I32
+    threshold: F32  # the heaviest edge that a root's region will take
+
+
 def segment_graph(planes: Array, k: float, min_size: int, unit: int, diagonals: bool) -> Regions:
     """The method itself, on float32 (3, h, w), with `k` and `min_size` in its own pixels.
 
@@ -103,17 +108,9 @@ def segment_graph(planes: Array, k: float, min_size: int, unit: int, diagonals: 
     _weigh(planes.reshape(3, -1), steps, unit, weights.reshape(len(steps), -1))
     weights[0::2, :, -1] = weights[3:, :, 0] = _NO_EDGE  # these would wrap round to another row
     labels = np.zeros(pixels, np.int32)
-    count = _grow(
-        weights.reshape(-1),
-        steps,
-        k * unit,
-        min_size,
-        np.empty(_HEAVIEST * unit + 1, np.uint32),
-        np.empty(weights.size, np.uint32),
-        np.full(pixels, -1, np.int32),
-        np.full(pixels, k * unit, np.float32),
-        labels,
-    )
+    forest = _Forest(np.full(pixels, -1, np.int32), np.full(pixels, k * unit, np.float32))
+    sorting = Sorting.empty(_HEAVIEST * unit + 1, weights.size)
+    count = _grow(weights.reshape(-1), steps, k * unit, min_size, sorting, forest, labels)
     return Regions(labels.reshape(height, width), count)
 
 
@@ -146,18 +143,10 @@ def _roots(parent: I32, steps: I32, edge: int) -> tuple[int, int]:
 
 @kernel
 def _grow(
-    weights: U16,
-    steps: I32,
-    k: float,
-    min_size: int,
-    counts: U32,
-    order: U32,
-    parent: I32,
-    threshold: F32,
-    labels: I32,
+    weights: U16, steps: I32, k: float, least: int, sorting: Sorting, forest: _Forest, labels: I32
 ) -> int:
-    refused = 0
-    for rank in range(counting_sort(weights, counts, order)):
+    (parent, threshold), order, refused = forest, sorting.order, 0
+    for rank in range(counting_sort(weights, sorting)):
         edge = order[rank]
         first, second = _roots(parent, steps, edge)
         if first == second:
@@ -170,6 +159,6 @@ def _grow(
             refused += 1
     for rank in range(refused):
         first, second = _roots(parent, steps, order[rank])
-        if first != second and -max(parent[first], parent[second]) < min_size:
+        if first != second and -max(parent[first], parent[second]) < least:
             unite(parent, first, second)
     return number_sets(parent, labels)

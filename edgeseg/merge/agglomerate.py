@@ -5,6 +5,7 @@ background with many neighbours, so an edge is repriced only when it comes to th
 """
 
 from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,13 +14,30 @@ from edgeseg.merge.appearance import FEATURES, describe, price
 from edgeseg.merge.scale import at_tuned_scale
 from edgeseg.merge.tree import Tree
 from edgeseg.native import helper, kernel
-from edgeseg.native.arrays import F32, F64, I32, I64, Array, F32x2, I32x2
+from edgeseg.native.arrays import F32, I32, I64, Array, F32x2
 from edgeseg.structures import region_graph as graphs
 from edgeseg.structures.heap import entry, item_of, pop, push
 
 _TOLERANCE = 1.02  # an edge whose price rose by less than this keeps its turn
 _NONE = -1
 Bias = Callable[[Array], Array]  # from (n, 2) neighbouring regions to a factor on each one's price
+
+
+class _Lists(NamedTuple):
+    """Edge e has the ends 2e and 2e + 1, and each region has a linked list of its ends.
+
+    An edge that is gone has length 0, and leaves the lists when they are walked.
+    """
+
+    owner: I32  # each end's region
+    first_end: I32
+    next_end: I32
+    degree: I32
+
+
+class _Queue(NamedTuple):
+    queued_at: F32  # each edge's price when it last took its place
+    heap: I64
 
 
 def memory_bytes(regions: int, pixels: int) -> int:
@@ -46,41 +64,26 @@ def agglomerate(
         floors = np.float32(linkage.boundary_floor) * graph.length
         graph.strength[:] = (graph.strength + floors) * bias(graph.ends) - floors
     edges = len(graph.ends)
-    joins, prices = np.empty((count, 2), np.int32), np.empty(count, np.float32)
-    made = _join_all(
-        describe(lab, labels, count, reach, linkage.dissolve_slivers),
-        graph.ends.reshape(-1),
-        graph.length,
-        graph.strength,
-        np.array(linkage, np.float64),
-        labels.size,
-        np.full(count, _NONE, np.int32),
-        np.empty(2 * edges, np.int32),
-        np.zeros(count, np.int32),
-        np.empty(edges, np.float32),
-        np.empty(2 * edges, np.int64),
-        joins,
-        prices,
-    )
-    rising = np.maximum.accumulate(prices[:made])
-    return Tree(count, joins[:made], rising / (rising + np.float32(cut)))
-
-
-# Edge e has the ends 2e and 2e + 1. `owner` gives an end's region, and each region has a linked
-# list of its ends. An edge that is gone has length 0, and leaves the lists when they are walked.
+    first_ends, next_ends = np.full(count, _NONE, np.int32), np.empty(2 * edges, np.int32)
+    lists = _Lists(graph.ends.reshape(-1), first_ends, next_ends, np.zeros(count, np.int32))
+    queue = _Queue(np.empty(edges, np.float32), np.empty(2 * edges, np.int64))
+    features = describe(lab, labels, count, reach, linkage.dissolve_slivers)
+    tree = Tree(count, np.empty((count, 2), np.int32), np.empty(count, np.float32))
+    made = _join_all(features, graph, lists, queue, linkage, labels.size, tree)
+    rising = np.maximum.accumulate(tree.heights[:made])
+    return Tree(count, tree.joins[:made], rising / (rising + np.float32(cut)))
 
 
 @helper
-def _attach(end: int, region: int, owner: I32, first_end: I32, next_end: I32, degree: I32) -> None:
-    owner[end] = region
-    next_end[end], first_end[region] = first_end[region], end
-    degree[region] += 1
+def _attach(end: int, region: int, lists: _Lists) -> None:
+    lists.owner[end] = region
+    lists.next_end[end], lists.first_end[region] = lists.first_end[region], end
+    lists.degree[region] += 1
 
 
 @helper
-def _edge_between(
-    region: int, other: int, owner: I32, length: I32, first_end: I32, next_end: I32
-) -> int:
+def _edge_between(region: int, other: int, length: I32, lists: _Lists) -> int:
+    owner, first_end, next_end, _ = lists
     previous, end = _NONE, first_end[region]
     while end != _NONE:
         if length[end >> 1] > 0:
@@ -98,21 +101,18 @@ def _edge_between(
 @kernel
 def _join_all(
     features: F32x2,
-    owner: I32,
-    length: I32,
-    strength: F32,
-    linkage: F64,
+    graph: graphs.RegionGraph,
+    lists: _Lists,
+    queue: _Queue,
+    linkage: Linkage,
     pixels: int,
-    first_end: I32,
-    next_end: I32,
-    degree: I32,
-    queued_at: F32,
-    heap: I64,
-    joins: I32x2,
-    prices: F32,
+    tree: Tree,
 ) -> int:
+    """Fill in the tree's joins, with their prices as heights, and return their number."""
+    (_, length, strength), (owner, first_end, next_end, degree) = graph, lists
+    (queued_at, heap), (_, joins, prices) = queue, tree
     for end in range(owner.size):
-        _attach(end, owner[end], owner, first_end, next_end, degree)
+        _attach(end, owner[end], lists)
     queued = made = 0
     for edge in range(length.size):
         one, other = features[owner[2 * edge]], features[owner[2 * edge + 1]]
@@ -147,9 +147,9 @@ def _join_all(
             if length[edge] == 0:
                 continue
             near, far = (neighbour, kept) if degree[neighbour] < degree[kept] else (kept, neighbour)
-            twin = _edge_between(near, far, owner, length, first_end, next_end)
+            twin = _edge_between(near, far, length, lists)
             if twin == _NONE:
-                _attach(end, kept, owner, first_end, next_end, degree)
+                _attach(end, kept, lists)
                 continue
             length[twin] += length[edge]
             strength[twin] += strength[edge]

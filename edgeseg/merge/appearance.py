@@ -4,8 +4,9 @@ import math
 
 import numpy as np
 
+from edgeseg.coarse.method import Linkage
 from edgeseg.native import helper, kernel
-from edgeseg.native.arrays import F32, F64, Array, F32x2, F32x3, I32x2
+from edgeseg.native.arrays import F32, Array, F32x2, F32x3, I32x2
 
 # A row of features: sums of L, a, b, 1, roughness and votes, then a histogram for each channel.
 _SIZE, _ROUGHNESS, _VOTES, _HISTOGRAMS = 3, 4, 5, 6
@@ -124,22 +125,20 @@ def _solidity(region: F32, length: int) -> float:
 
 @helper
 def price(
-    first: F32, second: F32, length: int, strength: float, linkage: F64, pixels: int
+    first: F32, second: F32, length: int, strength: float, linkage: Linkage, pixels: int
 ) -> float:
-    """The cost of joining two regions. `linkage` holds the fields of a `Linkage`."""
-    boundary_floor, histogram, histogram_floor = linkage[1], linkage[2], linkage[3]
-    colour, colour_floor, size, contact = linkage[4], linkage[5], linkage[6], linkage[7]
+    """The cost of joining two regions."""
     roughness_ratio = first[_ROUGHNESS] * second[_VOTES] / (second[_ROUGHNESS] * first[_VOTES])
-    texture = linkage[8] * math.log(roughness_ratio) ** 2
+    unlikeness = _chi_squared(first, second) + linkage.texture * math.log(roughness_ratio) ** 2
     harmonic = 2.0 * first[_SIZE] * second[_SIZE] / (first[_SIZE] + second[_SIZE])
     squared_distance = 0.0
     for channel in range(3):
         squared_distance += (first[channel] / first[_SIZE] - second[channel] / second[_SIZE]) ** 2
     exponent = (
-        _log_power(_chi_squared(first, second) + texture + histogram_floor, histogram)
-        + _log_power(math.sqrt(squared_distance) + colour_floor, colour)
-        + _log_power(harmonic / pixels, size)
-        - _log_power(length / math.sqrt(harmonic), contact)
+        _log_power(unlikeness + linkage.histogram_floor, linkage.histogram)
+        + _log_power(math.sqrt(squared_distance) + linkage.colour_floor, linkage.colour)
+        + _log_power(harmonic / pixels, linkage.size)
+        - _log_power(length / math.sqrt(harmonic), linkage.contact)
     )
     discount = min(_solidity(first, length), _solidity(second, length), 1.0)
-    return discount * (strength / length + boundary_floor) * math.exp(np.float32(exponent))
+    return discount * (strength / length + linkage.boundary_floor) * math.exp(np.float32(exponent))

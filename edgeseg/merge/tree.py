@@ -19,8 +19,8 @@ class Tree(NamedTuple):
     """
 
     leaves: int
-    joins: Array  # (joins, 2) int32
-    heights: Array  # float32
+    joins: I32x2  # (joins, 2)
+    heights: F32
 
     def segments_at(self, threshold: float) -> int:
         """How many segments are left after the joins up to that height."""

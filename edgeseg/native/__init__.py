@@ -1,5 +1,6 @@
 """How kernels become machine code and get to run. Nothing here knows about images."""
 
-from edgeseg.native.kernel import helper, kernel
+from edgeseg.native.definition import helper
+from edgeseg.native.kernel import kernel
 
 __all__ = ["helper", "kernel"]

@@ -19,6 +19,7 @@ class ArraySpec(NamedTuple):
 
 
 Array = NDArray[Any]
+LANES = 16  # float32 values that `lanes` works on at once
 
 U8 = Annotated[Array, ArraySpec(("uint8",), 1)]
 U8x2 = Annotated[Array, ArraySpec(("uint8",), 2)]

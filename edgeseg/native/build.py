@@ -9,53 +9,35 @@ import shutil
 import subprocess
 import sys
 import tempfile
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from pathlib import Path
-from typing import NamedTuple
 
 from edgeseg.errors import EdgesegError
 from edgeseg.native import library
 from edgeseg.native.cache import cache_folder
-from edgeseg.native.kernel import KERNELS, Kernel
-from edgeseg.native.loader import checks_bounds
+from edgeseg.native.definition import Definition
+from edgeseg.native.fingerprint import PACKAGE
+from edgeseg.native.kernel import DEFINITIONS, checks_bounds
 from edgeseg.native.threads import share
 
 WORKER_BYTES = 300 * 2**20  # at least what one worker process takes
 _BATCH = 16  # numba's memory only grows, and starting it again costs as much as two kernels
 
 
-class Target(NamedTuple):
-    """One variant of one kernel."""
-
-    kernel: Kernel
-    variant: str
-
-    def __str__(self) -> str:
-        return f"{self.kernel.name}:{self.variant}"
-
-    def has_library(self) -> bool:
-        """Whether a sound library for this machine is in the cache."""
-        return library.library_file(*self).read() is not None
-
-    def is_loaded(self) -> bool:
-        """Whether this process has run it."""
-        return any(getattr(dtype, "name", "") == self.variant for dtype in self.kernel._loaded)
-
-
-def package_targets() -> list[Target]:
+def package_targets() -> list[Definition]:
     """Every variant of every kernel in edgeseg."""
-    for path in sorted(library.PACKAGE.rglob("*.py")):
+    for path in sorted(PACKAGE.rglob("*.py")):
         if re.search(rb"^\s*@\w*kernel\b", path.read_bytes(), re.M):  # others may need an extra
-            module = path.relative_to(library.PACKAGE.parent).with_suffix("")
+            module = path.relative_to(PACKAGE.parent).with_suffix("")
             importlib.import_module(".".join(module.parts).removesuffix(".__init__"))
-    return [target for target in _known_targets() if target.kernel.name.startswith("edgeseg.")]
+    return [target for target in DEFINITIONS if target.name.startswith("edgeseg.")]
 
 
-def why_not_native(targets: list[Target]) -> str | None:
+def why_not_native(targets: list[Definition]) -> str | None:
     """Why only numba's cache can be filled here, or None if libraries exist or can be made."""
     if checks_bounds():
         return "NUMBA_BOUNDSCHECK is set"
-    if all(target.has_library() for target in targets):
+    if all(_has_library(target) for target in targets):
         return None
     if not shutil.which(_compiler()[0]):
         return f"no C compiler was found ({_compiler()[0]})"
@@ -68,12 +50,15 @@ def why_not_native(targets: list[Target]) -> str | None:
 
 
 def build(
-    targets: list[Target], native: bool, jobs: int = 1, done: Callable[[], object] = lambda: None
+    targets: list[Definition],
+    native: bool,
+    jobs: int = 1,
+    done: Callable[[], object] = lambda: None,
 ) -> None:
     """Make whatever is missing: libraries if `native`, else numba's cache. `done` counts them."""
     missing = []
     for target in targets:
-        if native and target.has_library():
+        if native and _has_library(target):
             done()
         else:
             missing.append(target)
@@ -82,8 +67,8 @@ def build(
     share(lambda _worker, batch: _run_worker(batch, native, done), batches, jobs)
 
 
-def _known_targets() -> Iterator[Target]:
-    return (Target(kernel, variant) for kernel in KERNELS for variant in kernel.variants)
+def _has_library(target: Definition) -> bool:
+    return library.library_file(target).read() is not None
 
 
 def _writable_folder() -> Path:
@@ -99,7 +84,7 @@ def _writable_folder() -> Path:
     return folder
 
 
-def _run_worker(batch: list[Target], native: bool, done: Callable[[], object]) -> None:
+def _run_worker(batch: list[Definition], native: bool, done: Callable[[], object]) -> None:
     """Run this module on the batch. It prints a line for each target that it finishes."""
     command = [sys.executable, "-P", "-m", __name__, "native" if native else "jit"]
     settings = {"PYTHONPATH": os.pathsep.join(sys.path), "NUMBA_DISABLE_INTEL_SVML": "1"}
@@ -133,14 +118,14 @@ def _link(content: bytes, source: Path) -> bytes:
     return output.read_bytes()
 
 
-def _make_library(target: Target) -> None:
-    from edgeseg.native import entry
+def _make_library(target: Definition) -> None:
+    from edgeseg.native.numba_adapter import entry
 
-    file = library.library_file(*target)
+    file = library.library_file(target)
     with tempfile.TemporaryDirectory(dir=cache_folder()) as folder:
-        file.write(_link(entry.object_code(*target), Path(folder) / "kernel.o"))
+        file.write(_link(entry.object_code(target), Path(folder) / "kernel.o"))
     try:
-        library.load(*target)
+        library.load(target)
     except OSError as error:
         file.path.unlink(missing_ok=True)
         raise EdgesegError(
@@ -149,18 +134,18 @@ def _make_library(target: Target) -> None:
         ) from error
 
 
-def _fill_jit_cache(target: Target) -> None:
-    from edgeseg.native import jit
+def _fill_jit_cache(target: Definition) -> None:
+    from edgeseg.native.numba_adapter import jit
 
-    jit.compile_kernel(*target)
-    if not jit.jit_file(*target).read():
-        raise EdgesegError(f"{target.kernel.name} could not be kept in {cache_folder()}.")
+    jit.compile_kernel(target)
+    if not jit.jit_file(target).read():
+        raise EdgesegError(f"{target.name} could not be kept in {cache_folder()}.")
 
 
 def _work(kind: str, *names: str) -> None:
     for name in names:
         importlib.import_module(name.rpartition(".")[0])
-        target = next(target for target in _known_targets() if str(target) == name)
+        target = next(target for target in DEFINITIONS if str(target) == name)
         try:
             (_make_library if kind == "native" else _fill_jit_cache)(target)
         except (EdgesegError, OSError) as error:

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from edgeseg.native import fingerprint
-from edgeseg.native.kernel import Kernel
+from edgeseg.native.definition import Definition
 from edgeseg.saving import replacing
 
 _SEAL_BYTES = 8
@@ -27,9 +27,10 @@ class CacheFile(NamedTuple):
     key: str
 
     @classmethod
-    def of(cls, kernel: Kernel, variant: str, kind: str, compiler: str) -> "CacheFile":
-        """The place for one variant. `compiler` is text that changes when the compiler does."""
-        key = f"{fingerprint.of_machine()} {compiler} {fingerprint.of_kernel(kernel, variant)}"
+    def of(cls, kernel: Definition, kind: str, compiler: str = "") -> "CacheFile":
+        """The place for one kernel. `compiler` is text that changes when numba's part does."""
+        made_by = fingerprint.of_machine() + fingerprint.of_compiler() + compiler
+        key = made_by + fingerprint.of_kernel(kernel)
         name = f"{kernel.name}-{fingerprint.digest(key.encode()).hex()}"
         return cls(cache_folder() / kind / name, key)
 

@@ -13,8 +13,10 @@ from typing import Any
 
 import numpy as np
 
-from edgeseg.native.kernel import Kernel
+from edgeseg.native.definition import Definition
+from edgeseg.native.numpy_adapter import cpu_features
 
+PACKAGE = Path(__file__).parents[1]
 _CPU_INFO = Path("/proc/cpuinfo")
 _CPU_FIELDS = ("vendor_id", "cpu family", "model", "flags", "Features", "CPU ")
 _CODE_SETTINGS = ("CPU_NAME", "CPU_FEATURES", "ENABLE_AVX", "OPT", "LOOP_VECTORIZE")
@@ -25,12 +27,12 @@ def digest(data: bytes) -> bytes:
     return importlib.util.source_hash(data)
 
 
-def of_kernel(kernel: Kernel, variant: str) -> str:
+def of_kernel(kernel: Definition) -> str:
     """Covers the signature, the code, the helpers that it reaches and the constants of them all.
 
     It reads the code that is loaded, not its file, which an upgrade may since have replaced.
     """
-    declared = kernel.signature(variant), kernel.returns, kernel.fastmath
+    declared = kernel.arguments, kernel.returns, kernel.fastmath
     return _of_parts(declared, *_described(kernel.function))
 
 
@@ -39,7 +41,7 @@ def of_machine() -> str:
     """Covers the CPU, the C library, and the Python and numpy whose objects the code reads."""
     return _of_parts(
         _cpu_description(),
-        _cpu_features(),
+        cpu_features(),
         [os.environ.get(f"NUMBA_{name}") for name in _CODE_SETTINGS],
         (platform.machine(), platform.libc_ver()),
         (sys.implementation.cache_tag, importlib.machinery.EXTENSION_SUFFIXES, np.__version__),
@@ -47,19 +49,15 @@ def of_machine() -> str:
 
 
 @functools.cache
-def of_files(*paths: str | Path) -> str:
-    """Covers source files that generate code."""
-    return _of_parts(*(digest(Path(path).read_bytes()) for path in paths))
+def of_compiler() -> str:
+    """Covers the files that generate code, and the version: an upgrade retires a whole build."""
+    adapter = sorted(PACKAGE.glob("native/numba_adapter/*.py"))
+    files = PACKAGE / "version.py", PACKAGE / "native/library.py", *adapter
+    return _of_parts(*(digest(path.read_bytes()) for path in files))
 
 
 def _of_parts(*parts: object) -> str:
     return digest(repr(parts).encode()).hex()
-
-
-def _cpu_features() -> dict[str, bool]:
-    """What the CPU itself says, also under an emulator. NumPy has no public name for it."""
-    core = "core" if np.__version__.startswith("1.") else "_core"
-    return importlib.import_module(f"numpy.{core}._multiarray_umath").__cpu_features__
 
 
 def _cpu_description() -> list[str]:
@@ -89,7 +87,7 @@ def _described(value: Any) -> Iterator[object]:
     elif isinstance(value, np.generic | int | float | str | None):
         yield type(value).__name__, str(value)
     elif type(value).__module__.startswith("edgeseg."):  # an intrinsic
-        yield vars(value), of_files(sys.modules[type(value).__module__].__file__)
+        yield vars(value)
     else:
         yield getattr(value, "__name__", type(value).__name__)
 

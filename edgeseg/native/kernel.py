@@ -1,85 +1,60 @@
 """The decorators for compiled code. Importing a module that uses them does not import numba.
 
 A `@kernel` is called from Python. Its annotations are its signature: the array types of
-`edgeseg.native.arrays`, `int`, `float` and `bool`, returning one such scalar or None. A `@helper`
-is called from kernels, and may also take tuples. Neither can allocate or raise: the Python caller
-owns every buffer, so that memory can be counted beforehand.
+`edgeseg.native.arrays`, `int`, `float`, `bool` and named tuples of those, returning one scalar or
+None. A `@helper` is called from kernels. Neither can allocate or raise: the Python caller owns
+every buffer, so that memory can be counted beforehand.
 """
 
+import contextlib
 import functools
+import os
 import threading
 from collections.abc import Callable
-from contextlib import AbstractContextManager, ExitStack
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 from edgeseg.forking import guard_fork
+from edgeseg.native import library
 from edgeseg.native.arrays import ArraySpec
-
-Function = TypeVar("Function", bound=Callable[..., Any])
-ArgumentType = ArraySpec | type
+from edgeseg.native.definition import Definition, Function, declared_types
 
 
 class Kernel:
-    """A kernel's source and declared signature, and its machine code once that is loaded."""
+    """A kernel's definitions, one for each dtype that it takes, and their code once loaded."""
 
     def __init__(self, function: Callable[..., Any], fastmath: bool) -> None:
-        self.function = function
-        self.fastmath = fastmath
-        self.name = f"{function.__module__}.{function.__name__}"
-        declared = {
-            name: getattr(annotation, "__metadata__", [annotation])[0]
-            for name, annotation in function.__annotations__.items()
-        }
-        self.returns: type | None = declared.pop("return")
-        self.arguments: list[ArgumentType] = list(declared.values())
-        self.variants: tuple[str, ...] = ("",)
-        self._variant_argument: int | None = None
-        for position, argument in enumerate(self.arguments):
+        dtypes: tuple[str, ...] = ("",)
+        self._variable: int | None = None
+        for position, argument in enumerate(declared_types(function, "").values()):
             if isinstance(argument, ArraySpec) and len(argument.dtypes) > 1:
-                self.variants, self._variant_argument = argument.dtypes, position
-        self._loaded: dict[Any, Callable[..., Any]] = {}
+                dtypes, self._variable = argument.dtypes, position
+        self.definitions = {dtype: Definition(function, fastmath, dtype) for dtype in dtypes}
+        self._code: dict[Any, Callable[..., Any]] = {}
 
     def __call__(self, *arguments: Any) -> Any:
-        position = self._variant_argument
-        dtype = None if position is None else arguments[position].dtype
-        if dtype not in self._loaded:
-            with _loading, ExitStack() as brackets:
+        dtype = None if self._variable is None else arguments[self._variable].dtype
+        if dtype not in self._code:
+            with _loading, contextlib.ExitStack() as brackets:
                 for bracket in tuple(AROUND_LOADING):
                     brackets.enter_context(bracket())
-                if dtype not in self._loaded:  # another thread may have just done it
-                    self._loaded[dtype] = self.load("" if dtype is None else dtype.name)
-        return self._loaded[dtype](*arguments)
-
-    def signature(self, variant: str) -> list[ArgumentType]:
-        """The argument types with a single dtype each."""
-        if variant not in self.variants:
-            raise TypeError(f"{self.name} takes {' or '.join(self.variants)}, not {variant}")
-        return [
-            argument._replace(dtypes=(variant,))
-            if isinstance(argument, ArraySpec) and len(argument.dtypes) > 1
-            else argument
-            for argument in self.arguments
-        ]
-
-    def load(self, variant: str) -> Callable[..., Any]:
-        """Machine code for one variant: from `edgeseg compile`, or else from numba."""
-        from edgeseg.native import loader
-
-        return loader.load(self, variant)
+                if dtype not in self._code:  # another thread may have just done it
+                    self._code[dtype] = _load(self.definitions["" if dtype is None else dtype.name])
+        return self._code[dtype](*arguments)
 
 
-KERNELS: list[Kernel] = []
-HELPERS: list[Callable[..., Any]] = []
+DEFINITIONS: list[Definition] = []
+LOADED: list[Definition] = []  # those that this process has run
 # Every load runs inside each of these, which lets `measure` count it apart.
-AROUND_LOADING: list[Callable[[], AbstractContextManager[None]]] = []
+AROUND_LOADING: list[Callable[[], contextlib.AbstractContextManager[None]]] = []
 _loading = threading.RLock()
 guard_fork(_loading)  # loading holds locks of numba's, which nobody would release in a child
 
 
 def kernel(function: Function, *, fastmath: bool = False) -> Function:
     """Compile `function` on its first call. It runs without the GIL."""
-    KERNELS.append(Kernel(function, fastmath))
-    return cast(Function, functools.update_wrapper(KERNELS[-1], function))
+    made = Kernel(function, fastmath)
+    DEFINITIONS.extend(made.definitions.values())
+    return cast(Function, functools.update_wrapper(made, function))
 
 
 def fastmath_kernel(function: Function) -> Function:
@@ -87,7 +62,18 @@ def fastmath_kernel(function: Function) -> Function:
     return kernel(function, fastmath=True)
 
 
-def helper(function: Function) -> Function:
-    """Let kernels call `function`, which is inlined. It stays a plain Python function."""
-    HELPERS.append(function)
-    return function
+def checks_bounds() -> bool:
+    """Whether numba is told to check every index, which only its JIT can report."""
+    return os.environ.get("NUMBA_BOUNDSCHECK", "0") not in ("", "0")
+
+
+def _load(definition: Definition) -> Callable[..., Any]:
+    """From `edgeseg compile`. numba is imported only if there is no library to use."""
+    LOADED.append(definition)
+    if not checks_bounds():
+        with contextlib.suppress(OSError):  # as on a disk that is mounted noexec
+            if function := library.load(definition):
+                return function
+    from edgeseg.native.numba_adapter import jit
+
+    return jit.compile_kernel(definition, strict=checks_bounds())

@@ -8,11 +8,11 @@ from PIL import Image
 from edgeseg.cost import Shape
 from edgeseg.errors import OptionError
 from edgeseg.native import helper, kernel
-from edgeseg.native.arrays import U32, Array, ConstU8, U8x3, U32x2
+from edgeseg.native.arrays import U32, Array, U8x3, U32x2
 from edgeseg.output.regions import COLOURS, ConstLabelMap, measure_regions, tile_width
 from edgeseg.source.pillow import shared_buffer
 from edgeseg.source.pixels import Pixels, nearest_indices, strips
-from edgeseg.source.strided import byte_span
+from edgeseg.source.strided import ByteImage
 
 Colour = tuple[int, int, int] | str
 YELLOW = (255, 235, 0)
@@ -28,7 +28,7 @@ def overlay(labels: Array, pixels: Pixels, colour: Colour, thickness: int | None
     canvas, image = _new_canvas(labels.shape)
     if labels.shape == pixels.shape:
         for rows, block in pixels.blocks():
-            _copy(*byte_span(block), *block.strides, tile_width(block), canvas[rows])  # type: ignore[call-arg, arg-type]
+            _copy(ByteImage.of(block), tile_width(block), canvas[rows])
     else:
         _copy_reduced(pixels, canvas)
     _outline(labels, thickness // 2, (thickness + 1) // 2, line, canvas.view(np.uint32)[..., 0])
@@ -101,15 +101,8 @@ def _copy_reduced(pixels: Pixels, canvas: Array) -> None:
 
 
 @kernel
-def _copy(
-    span: ConstU8,
-    origin: int,
-    row_stride: int,
-    pixel_stride: int,
-    channel_stride: int,
-    tile: int,
-    canvas: U8x3,
-) -> None:
+def _copy(image: ByteImage, tile: int, canvas: U8x3) -> None:
+    span, origin, row_stride, pixel_stride, channel_stride, _, _ = image
     for left in range(0, canvas.shape[1], tile):
         for y in range(len(canvas)):
             target, at = canvas[y, left : left + tile], origin + y * row_stride

@@ -8,7 +8,7 @@ from edgeseg.native import helper, kernel
 from edgeseg.native.arrays import Array, ArraySpec, ConstU8, I64x2
 from edgeseg.refinement.runs import run_stop
 from edgeseg.source.pixels import Pixels
-from edgeseg.source.strided import byte_span
+from edgeseg.source.strided import ByteImage
 
 # A result's labels may come back read-only from another process or a memory map.
 ConstLabelMap = Annotated[Array, ArraySpec(("uint16", "uint32"), 2, readonly=True)]
@@ -23,11 +23,11 @@ def measure_regions(labels: Array, pixels: Pixels | None) -> dict[str, Array]:
     """Columns with one entry for each label but 0, in rising order. Colours need `pixels`."""
     totals = np.zeros((10, int(labels.max()) + 1), np.int64)
     if pixels is None:
-        _add_runs(labels, 0, labels.shape[1], np.empty(0, np.uint8), 0, 0, 0, 0, totals)
+        nothing = ByteImage(np.frombuffer(b"", np.uint8), 0, 0, 0, 0, 0, 0)
+        _add_runs(labels, 0, labels.shape[1], nothing, totals)
     else:
         for rows, block in pixels.blocks():
-            layout = (*byte_span(block), *block.strides)
-            _add_runs(labels[rows], rows.start, tile_width(block), *layout, totals)  # type: ignore[call-arg, arg-type]
+            _add_runs(labels[rows], rows.start, tile_width(block), ByteImage.of(block), totals)
     present = np.flatnonzero(totals[_AREA, 1:]) + 1
     totals = totals.take(present, axis=1)
     area = totals[_AREA]
@@ -65,17 +65,8 @@ def _colour_sums(
 
 
 @kernel
-def _add_runs(
-    labels: ConstLabelMap,
-    top: int,
-    tile: int,
-    span: ConstU8,
-    origin: int,
-    row_stride: int,
-    pixel_stride: int,
-    channel_stride: int,
-    totals: I64x2,
-) -> None:
+def _add_runs(labels: ConstLabelMap, top: int, tile: int, image: ByteImage, totals: I64x2) -> None:
+    span, origin, row_stride, pixel_stride, channel_stride, _, _ = image
     for left in range(0, labels.shape[1], tile):
         for y in range(len(labels)):
             row, start = labels[y, : left + tile], left

@@ -11,6 +11,7 @@ import psutil
 
 from edgeseg.errors import EdgesegError
 from edgeseg.native.kernel import Kernel, kernel
+from edgeseg.native.library import library_file
 from edgeseg.planning.units import format_bytes
 
 RUNTIME_BYTES = 256 << 20  # more than loading the kernels takes
@@ -71,10 +72,8 @@ def free_bytes() -> int:
 @functools.cache
 def load_runtime() -> None:
     """Take the runtime's memory out of what is free. If it may not fit, first say what to do."""
-    from edgeseg.native.library import library_file
-
     free = free_bytes()
-    if free < _FIRST_RUN_BYTES and library_file(cast(Kernel, _nothing), "").read() is None:
+    if free < _FIRST_RUN_BYTES and not library_file(cast(Kernel, _nothing).definitions[""]).read():
         logging.getLogger("edgeseg").warning(
             f"only {format_bytes(free)} is free, and numba takes up to "
             f"{format_bytes(_FIRST_RUN_BYTES)} of it while it compiles. Run `edgeseg compile` "

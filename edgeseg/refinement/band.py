@@ -7,6 +7,8 @@ thin ones keep a spine.
 A grid lies inside the full-size labels: its row r starts row r × `cell` of the labels.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
 from edgeseg.native import helper, kernel
@@ -24,6 +26,20 @@ _THIN_END = 2  # a cell with this few certain neighbours, none interior, ends a 
 _WORD = 8
 
 
+class Step(NamedTuple):
+    """Cells of `cell` pixels are refined into `split` × `split` children."""
+
+    cell: int
+    split: int
+
+
+class Window(NamedTuple):
+    """Rows top..bottom of a grid."""
+
+    top: int
+    bottom: int
+
+
 def _connected_rings() -> Array:
     """For each subset of the eight neighbours: its size if it is in one piece, or else 0."""
     ring = np.array(_RING)
@@ -35,7 +51,7 @@ def _connected_rings() -> Array:
     return (members.sum(axis=1) * (reached == members).all(axis=1)).astype(np.uint8)
 
 
-CONNECTED_RINGS = _connected_rings()
+_CONNECTED_RINGS = _connected_rings()
 
 
 def flag_rows(columns: int) -> Array:
@@ -95,7 +111,6 @@ def _can_go(
     x: int,
     present: int,
     columns: int,
-    connected_rings: U8,
 ) -> bool:
     """Whether a cell's segment can do without it. `present` has a bit for each real neighbour."""
     label = label_rows[1][x]
@@ -107,25 +122,18 @@ def _can_go(
         flag = flag_rows[down + 1][xs[across + 1]]
         certain |= (same & (flag != _UNCERTAIN)) << bit
         interior |= (same & (flag == _INTERIOR)) << bit
-    return connected_rings[np.uint8(certain & present)] > (0 if interior & present else _THIN_END)
+    return _CONNECTED_RINGS[np.uint8(certain & present)] > (0 if interior & present else _THIN_END)
 
 
 @kernel
 def mark_band(
-    labels: LabelMap,
-    cell: int,
-    columns: int,
-    top: int,
-    bottom: int,
-    connected_rings: U8,
-    flags: U8x2,
-    latest: I32,
-    band: I32x2,
+    labels: LabelMap, cell: int, window: Window, flags: U8x2, latest: I32, band: I32x2
 ) -> int:
-    """List the uncertain cells of rows top..bottom in `band`, as far as it has room.
+    """List the uncertain cells of a window in `band`, as far as it has room.
 
     Returns their number. The rows just outside count as certain.
     """
+    (top, bottom), columns = window, -(-labels.shape[1] // cell)
     above, own, below = flags[0], flags[1], flags[2]
     for row_of_flags in (above, own, below):
         _clear(row_of_flags)
@@ -153,7 +161,7 @@ def mark_band(
                 present = present_rows & (
                     0b01000010 | 0b00101001 * (x > 0) | 0b10010100 * (x + 1 < columns)
                 )
-                if _can_go(label_rows, (above, own, below), x, present, columns, connected_rings):
+                if _can_go(label_rows, (above, own, below), x, present, columns):
                     left = count - 1 if x > 0 and own[x - 1] == _UNCERTAIN else CERTAIN
                     up = latest[x] if above[x] == _UNCERTAIN else CERTAIN
                     _append(band, count, row, x, left, up)

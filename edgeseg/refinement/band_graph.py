@@ -4,12 +4,14 @@ Each uncertain cell has `split` × `split` children, which are the first nodes, 
 After them come the seeds: the children of certain cells that touch an uncertain one.
 """
 
+from typing import NamedTuple
+
 from edgeseg.native import helper, kernel
-from edgeseg.native.arrays import I32, U16, U32, I32x2, LabelMap, U8x2, U32x2
+from edgeseg.native.arrays import I32, U16, I32x2, LabelMap, U8x2, U32x2
 from edgeseg.native.casts import signed, unsigned
-from edgeseg.refinement.band import ANCHOR, CERTAIN, COLUMN, DOWN, LEFT, RIGHT, ROW, UP
+from edgeseg.refinement.band import ANCHOR, CERTAIN, COLUMN, DOWN, LEFT, RIGHT, ROW, UP, Step
 from edgeseg.refinement.propagator import UNLABELLED, join, label_of, seed
-from edgeseg.structures.counting_sort import counting_sort
+from edgeseg.structures.counting_sort import Sorting, counting_sort
 
 MOST_NODES_A_CELL = 12  # also the most edges
 WEIGHT_LEVELS = 256
@@ -19,7 +21,16 @@ PRIOR = 12
 _CLEARLY = 2 * PRIOR  # a colour difference that noise doesn't reach
 _NO_ANCHOR = -1
 
-Nodes = tuple[I32, I32, I32, I32]  # ys, xs, parent, prior
+
+class Graph(NamedTuple):
+    """Room for the nodes and edges of one band."""
+
+    ys: I32  # where each node's colour is taken
+    xs: I32
+    parent: I32
+    prior: I32  # each node's label before this step
+    edges: U32x2
+    sizes: I32  # how many nodes and edges there are
 
 
 @helper
@@ -33,10 +44,10 @@ def _corner_label(grid: LabelMap | I32x2, y: int, x: int, other_y: int, other_x:
 
 @helper
 def _set_node(
-    nodes: Nodes, node: int, y: int, x: int, size: int, labels: LabelMap, entry: int, label: int
+    graph: Graph, node: int, y: int, x: int, size: int, labels: LabelMap, entry: int, label: int
 ) -> None:
     """Its colour is taken a quarter and three quarters of the way along its diagonal."""
-    ys, xs, parent, prior = nodes
+    ys, xs, parent, prior, _, _ = graph
     ys[unsigned(node)] = min(y * size + (size >> 2), labels.shape[0] - 1)
     xs[unsigned(node)] = min(x * size + (size >> 2), labels.shape[1] - 1)
     parent[unsigned(node)], prior[unsigned(node)] = entry, label
@@ -56,19 +67,19 @@ def _add_side(
     step: tuple[int, int],
     neighbour: int,
     lanes: int,
-    graph: tuple[Nodes, U32x2],
+    graph: Graph,
     counts: tuple[int, int],
 ) -> tuple[int, int]:
     """The edges across one side of a cell: to new seeds, or to a neighbour's children."""
     (first, row, column, size, split), (down, across) = place, step
-    (nodes, edges), (node_count, edge_count), last = graph, counts, split - 1
+    edges, (node_count, edge_count), last = graph.edges, counts, split - 1
     for lane in range(split):
         i, j = lane if across else last * (down > 0), lane if down else last * (across > 0)
         if neighbour == CERTAIN:
             other, node_count = node_count, node_count + (lane < lanes)
             label = labels[unsigned((row + down) * split * size), unsigned(column + across)]
             y, x = row * split + i + down, column * split + j + across
-            _set_node(nodes, other, y, x, size, labels, seed(label), label)
+            _set_node(graph, other, y, x, size, labels, seed(label), label)
         else:
             other = (neighbour * split + ((i + down) & last)) * split + ((j + across) & last)
         edge_count = _offer_edge(edges, edge_count, first + i * split + j, other, lane < lanes)
@@ -76,9 +87,9 @@ def _add_side(
 
 
 @helper
-def _build(labels: LabelMap, size: int, split: int, band: I32x2, nodes: Nodes, edges: U32x2) -> int:
+def _build(labels: LabelMap, size: int, split: int, band: I32x2, graph: Graph) -> None:
     height, width = labels.shape
-    cell, graph, counts = size * split, (nodes, edges), (len(band) * split * split, 0)
+    cell, edges, counts = size * split, graph.edges, (len(band) * split * split, 0)
     last_row, last_column = (height - 1) // cell, (width - 1) // cell
     for index in range(len(band)):
         row, column, first = band[index, ROW], band[index, COLUMN], index * split * split
@@ -89,7 +100,7 @@ def _build(labels: LabelMap, size: int, split: int, band: I32x2, nodes: Nodes, e
                 other_x = near_columns[j] if split == 2 else column
                 label = _corner_label(labels, row * cell, column, near_rows[i] * cell, other_x)
                 y, x = row * split + i, column * split + j
-                _set_node(nodes, first + i * split + j, y, x, size, labels, UNLABELLED, label)
+                _set_node(graph, first + i * split + j, y, x, size, labels, UNLABELLED, label)
 
         # At the picture's edge, the second row or column of children may not exist.
         high, wide = 1 + (row * cell + size < height), 1 + (column * cell + size < width)
@@ -105,32 +116,23 @@ def _build(labels: LabelMap, size: int, split: int, band: I32x2, nodes: Nodes, e
             counts = _add_side(labels, place, (1, 0), CERTAIN, wide, graph, counts)
         own, anchor = labels[unsigned(row * cell), unsigned(column)], _NO_ANCHOR
         for node in range(first_seed, counts[0], split):
-            anchor = node if nodes[3][unsigned(node)] == own else anchor
+            anchor = node if graph.prior[unsigned(node)] == own else anchor
         band[index, ANCHOR] = anchor
         if split == 2:
             count = _offer_edge(edges, counts[1], first, first + 1, wide == 2)
             count = _offer_edge(edges, count, first + 2, first + 3, wide + high == 4)
             count = _offer_edge(edges, count, first, first + 2, high == 2)
             counts = counts[0], _offer_edge(edges, count, first + 1, first + 3, wide + high == 4)
-    return counts[0] << 32 | counts[1]
+    graph.sizes[0], graph.sizes[1] = counts
 
 
 @kernel
-def build_graph(
-    labels: LabelMap,
-    cell: int,
-    split: int,
-    band: I32x2,
-    ys: I32,
-    xs: I32,
-    parent: I32,
-    prior: I32,
-    edges: U32x2,
-) -> int:
-    """Fill in the nodes and the 4-connected edges. Returns nodes × 2³² + edges."""
-    if split == 2:  # with a constant, the compiler unrolls the loops over children
-        return _build(labels, cell // 2, signed(2), band, (ys, xs, parent, prior), edges)
-    return _build(labels, cell, signed(1), band, (ys, xs, parent, prior), edges)
+def build_graph(labels: LabelMap, step: Step, band: I32x2, graph: Graph) -> None:
+    """Fill in the nodes and the 4-connected edges."""
+    if step.split == 2:  # with a constant, the compiler unrolls the loops over children
+        _build(labels, step.cell // 2, signed(2), band, graph)
+    else:
+        _build(labels, step.cell, signed(1), band, graph)
 
 
 @kernel
@@ -190,16 +192,14 @@ def _has_free_end(own: int, others: int) -> bool:
 
 
 @kernel
-def propagate(
-    edges: U32x2, colours: U8x2, prior: I32, weights: U16, counts: U32, order: U32, parent: I32
-) -> None:
+def propagate(graph: Graph, colours: U8x2, weights: U16, sorting: Sorting) -> None:
     """Kruskal over the edges, each weighed by the colour difference of its ends.
 
     Edges lighter than PRIOR stay within one prior label, so their order cannot matter. They hand
     labels on at once, and only the edges that are still in doubt after that get sorted.
     """
-    doubtful = 0
-    for edge in range(len(edges)):
+    (_, _, parent, prior, edges, sizes), order, doubtful = graph, sorting.order, 0
+    for edge in range(sizes[1]):
         one, other = edges[edge, 0], edges[edge, 1]
         weight = _difference(colours, one, other) + PRIOR * (prior[one] != prior[other])
         own, others = parent[one], parent[other]
@@ -214,7 +214,7 @@ def propagate(
         one, other = edges[edge, 0], edges[edge, 1]
         weights[unsigned(left)] = weights[edge]
         left = _offer_edge(edges, left, one, other, _has_free_end(parent[one], parent[other]))
-    for rank in range(counting_sort(weights[:left], counts, order)):
+    for rank in range(counting_sort(weights[:left], sorting)):
         join(parent, edges[order[rank], 0], edges[order[rank], 1])
 
 

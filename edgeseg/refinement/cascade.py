@@ -6,7 +6,6 @@ nothing, can run on any number of threads with the same result.
 """
 
 import functools
-from typing import NamedTuple
 
 import numpy as np
 
@@ -14,20 +13,15 @@ from edgeseg.cost import Cost, Shape
 from edgeseg.native.arrays import Array
 from edgeseg.native.threads import share
 from edgeseg.refinement import band, band_graph, seams
+from edgeseg.refinement.band import Step, Window
 from edgeseg.refinement.nearest import enlarge, split_rows
 from edgeseg.source.header import Header, Picture
 from edgeseg.source.pixels import WIDEST_SPREAD
+from edgeseg.structures.counting_sort import Sorting
 
 _FEWEST_CELLS, _MOST_CELLS = 3072, 32768
 _BYTES_A_CELL = 4 * band.COLUMNS + 34 * band_graph.MOST_NODES_A_CELL
 _LEAN = 4  # a lean workspace is this many times smaller
-
-
-class Step(NamedTuple):
-    """Cells of `cell` pixels are refined into `split` × `split` children."""
-
-    cell: int
-    split: int
 
 
 class Workspace:
@@ -37,12 +31,11 @@ class Workspace:
         cells = _capacity(shape, lean)
         nodes = band_graph.MOST_NODES_A_CELL * cells + 1  # and one for an unwanted offer
         self.band = np.empty((cells, band.COLUMNS), np.int32)
-        self.ys, self.xs, self.parent, self.prior = np.empty((4, nodes), np.int32)
-        self.colours = np.empty((nodes, 4), np.uint8)
-        self.edges = np.empty((nodes, 2), np.uint32)
-        self.weights = np.empty(nodes, np.uint16)
-        self.order = np.empty(nodes, np.uint32)
-        self.counts = np.empty(band_graph.WEIGHT_LEVELS, np.uint32)
+        ys, xs, parent, prior = np.empty((4, nodes), np.int32)
+        edges, sizes = np.empty((nodes, 2), np.uint32), np.empty(2, np.int32)
+        self.graph = band_graph.Graph(ys, xs, parent, prior, edges, sizes)
+        self.colours, self.weights = np.empty((nodes, 4), np.uint8), np.empty(nodes, np.uint16)
+        self.sorting = Sorting.empty(band_graph.WEIGHT_LEVELS, nodes)
         self.row = np.empty(shape[1] + 1, np.int32)
 
 
@@ -106,45 +99,25 @@ def _refine_window(
     step: Step,
     workspaces: list[Workspace],
     worker: int,
-    window: tuple[int, int],
+    window: Window,
 ) -> None:
-    work, columns = workspaces[worker], -(-labels.shape[1] // step.cell)
-    flags = band.flag_rows(columns)
-    marked = band.mark_band(
-        labels, step.cell, columns, *window, band.CONNECTED_RINGS, flags, work.row, work.band
-    )
-    cells = work.band[:marked]
-    if marked:
-        sizes = band_graph.build_graph(
-            labels, *step, cells, work.ys, work.xs, work.parent, work.prior, work.edges
-        )
-        nodes, edges = divmod(sizes, 1 << 32)
-        size = step.cell // step.split
-        children = marked * step.split**2
+    work, size = workspaces[worker], step.cell // step.split
+    graph, flags = work.graph, band.flag_rows(-(-labels.shape[1] // step.cell))
+    cells = work.band[: band.mark_band(labels, step.cell, window, flags, work.row, work.band)]
+    if len(cells):
+        band_graph.build_graph(labels, step, cells, graph)
+        ys, xs, colours = (each[: graph.sizes[0]] for each in (graph.ys, graph.xs, work.colours))
         if coarse is not None:
-            prior = work.prior[:children]
-            band_graph.follow_coarse(coarse, *picture.pixels.shape, size, work.ys, work.xs, prior)
-        points = (
-            work.ys[:nodes],
-            work.xs[:nodes],
-            min(size // 2, WIDEST_SPREAD),
-            work.colours[:nodes],
-        )
+            prior = graph.prior[: len(cells) * step.split**2]
+            band_graph.follow_coarse(coarse, *picture.pixels.shape, size, ys, xs, prior)
+        points = ys, xs, min(size // 2, WIDEST_SPREAD), colours
         picture.pixels.sample(*points)
         if picture.mask:
             picture.mask.hide(*points)
-        band_graph.follow_colours(cells, step.split**2, work.colours, work.prior)
-        band_graph.propagate(
-            work.edges[:edges],
-            work.colours,
-            work.prior,
-            work.weights,
-            work.counts,
-            work.order,
-            work.parent,
-        )
+        band_graph.follow_colours(cells, step.split**2, colours, graph.prior)
+        band_graph.propagate(graph, colours, work.weights, work.sorting)
     _split(labels, step, *window, work)
-    band_graph.write_band(labels, *step, cells, work.parent)
+    band_graph.write_band(labels, *step, cells, graph.parent)
 
 
 def _split(labels: Array, step: Step, top: int, bottom: int, work: Workspace) -> None:

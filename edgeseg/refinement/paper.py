@@ -6,13 +6,13 @@ import numpy as np
 
 from edgeseg.cost import Cost, Shape
 from edgeseg.native import kernel
-from edgeseg.native.arrays import I32, U16, U32, Array, LabelMap, U8x2
+from edgeseg.native.arrays import I32, U16, Array, LabelMap, U8x2
 from edgeseg.native.casts import signed
 from edgeseg.refinement.nearest import enlarge
 from edgeseg.refinement.propagator import UNLABELLED, join, label_of, seed
 from edgeseg.source.header import Header, Picture
 from edgeseg.source.pixels import nearest_indices, strip_pixels, strips
-from edgeseg.structures.counting_sort import counting_sort
+from edgeseg.structures.counting_sort import Sorting, counting_sort
 
 _GAUSSIAN_WIDTH = 0.265  # the paper's c: the anti-aliasing filter's σ, in coarse pixels
 _TRANSITION_SIGMAS = 2  # its k
@@ -56,15 +56,9 @@ def paper(picture: Picture, coarse: Array, labels: Array) -> None:
 
 def propagate(luminance: Array, uncertain: Array, labels: Array) -> None:
     """Algorithm 1, in place on `labels`. Edges of equal weight are taken in raster order."""
-    _propagate(
-        luminance,
-        uncertain.view(np.uint8),
-        np.full(4 * labels.size, _NO_EDGE, np.uint16),
-        np.empty(256, np.uint32),
-        np.empty(4 * labels.size, np.uint32),
-        np.empty(labels.size, np.int32),
-        labels,
-    )
+    weights, parent = np.full(4 * labels.size, _NO_EDGE, np.uint16), np.empty(labels.size, np.int32)
+    sorting = Sorting.empty(256, weights.size)
+    _propagate(luminance, uncertain.view(np.uint8), weights, sorting, parent, labels)
 
 
 def _luminance(rgb: Array) -> Array:
@@ -77,13 +71,7 @@ def _luminance(rgb: Array) -> Array:
 
 @kernel
 def _propagate(
-    luminance: U8x2,
-    uncertain: U8x2,
-    weights: U16,
-    counts: U32,
-    order: U32,
-    parent: I32,
-    labels: LabelMap,
+    luminance: U8x2, uncertain: U8x2, weights: U16, sorting: Sorting, parent: I32, labels: LabelMap
 ) -> None:
     height, width = labels.shape
     for y in range(height):
@@ -96,8 +84,8 @@ def _propagate(
                 if in_range and (uncertain[y, x] or uncertain[other_y, other_x]):
                     difference = signed(luminance[y, x]) - signed(luminance[other_y, other_x])
                     weights[4 * pixel + direction] = abs(difference)
-    for rank in range(counting_sort(weights, counts, order)):
-        edge = signed(order[rank])
+    for rank in range(counting_sort(weights, sorting)):
+        edge = signed(sorting.order[rank])
         pixel, (down, across) = edge >> 2, _FORWARD[edge & 3]
         join(parent, pixel, pixel + down * width + across)
     for y in range(height):

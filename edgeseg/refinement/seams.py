@@ -7,11 +7,12 @@ import numpy as np
 
 from edgeseg.native import helper, kernel
 from edgeseg.native.arrays import Array, LabelMap
+from edgeseg.refinement.band import Window
 
 _WORTH_SHARING = 1000  # boundary cells
 
 
-def windows_of(counts: Array, capacity: int) -> list[tuple[int, int]]:
+def windows_of(counts: Array, capacity: int) -> list[Window]:
     """Ranges of rows whose boundary cells fit the workspace, with a seam between them.
 
     A seam is put where few boundaries cross.
@@ -20,7 +21,7 @@ def windows_of(counts: Array, capacity: int) -> list[tuple[int, int]]:
     total = int(before[-1])
     # An even number of equal windows keeps two cores busy to the end.
     planned = 1 if total < _WORTH_SHARING else 2 * -(-total // (2 * capacity * 7 // 8))
-    windows: list[tuple[int, int]] = []
+    windows: list[Window] = []
     top = 0
     while top < len(counts):
         left = planned - len(windows)
@@ -29,7 +30,7 @@ def windows_of(counts: Array, capacity: int) -> list[tuple[int, int]]:
         if bottom < len(counts):
             earliest = max(int(before.searchsorted(before[top] + cells * 3 // 4)) - 1, top + 1)
             bottom -= int(counts[min(earliest, bottom) : bottom + 1][::-1].argmin())
-        windows.append((top, bottom))
+        windows.append(Window(top, bottom))
         top = bottom + 1
     return windows
 

@@ -48,7 +48,7 @@ class Pixels(ABC):
         """
         for rows in self._strips(int(ys.min()), int(ys.max()) + 1):
             block = self.read(slice(rows.start, min(rows.stop + spread, self.shape[0])))
-            ByteImage(block).sample(ys, xs, spread, colours, rows)
+            ByteImage.of(block).sample(ys, xs, spread, colours, rows)
 
     def _strips(self, top: int, bottom: int) -> Iterator[slice]:
         for rows in strips((bottom - top, self.shape[1]), self.strip_pixels):
@@ -80,7 +80,7 @@ class BytePixels(Pixels):
     def __init__(self, view: Array) -> None:
         self.shape = view.shape[0], view.shape[1]
         self._view = view
-        self._bytes = ByteImage(view)
+        self._bytes = ByteImage.of(view)
 
     def read(self, rows: slice) -> Array:
         return self._view[rows]

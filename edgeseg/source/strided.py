@@ -1,5 +1,7 @@
 """Any strided uint8 view as one flat run of bytes, so that one kernel serves every layout."""
 
+from typing import NamedTuple
+
 import numpy as np
 from numpy.lib.stride_tricks import as_strided
 
@@ -16,39 +18,31 @@ def byte_span(view: Array) -> tuple[Array, int]:
     return as_strided(ascending, (length,), (1,), writeable=False), -sum(min(r, 0) for r in reach)
 
 
-def byte_layout(view: Array) -> tuple[Array, int, int, int, int]:
-    """For a kernel: the span and origin of an (H, W, C) view, then its three strides."""
-    row_stride, pixel_stride, channel_stride = view.strides
-    return *byte_span(view), row_stride, pixel_stride, channel_stride
+class ByteImage(NamedTuple):
+    """An (H, W, 3) uint8 view with any strides, which kernels read in place."""
 
+    span: ConstU8
+    origin: int
+    row_stride: int
+    pixel_stride: int
+    channel_stride: int
+    height: int
+    width: int
 
-class ByteImage:
-    """An (H, W, 3) uint8 view with any strides, read in place."""
-
-    def __init__(self, view: Array) -> None:
-        self._layout = (*byte_layout(view), int(view.shape[0]), int(view.shape[1]))
+    @classmethod
+    def of(cls, view: Array) -> "ByteImage":
+        return cls._make((*byte_span(view), *view.strides, *view.shape[:2]))
 
     def sample(self, ys: Array, xs: Array, spread: int, colours: Array, rows: slice) -> None:
         """`Pixels.sample` for the points in `rows` of a picture, where this view starts."""
-        _sample(*self._layout, rows.start, rows.stop, ys, xs, spread, colours)
+        _sample(self, rows.start, rows.stop, ys, xs, spread, colours)
 
 
 @kernel
 def _sample(
-    span: ConstU8,
-    origin: int,
-    row_stride: int,
-    pixel_stride: int,
-    channel_stride: int,
-    height: int,
-    width: int,
-    top: int,
-    bottom: int,
-    ys: I32,
-    xs: I32,
-    spread: int,
-    colours: U8x2,
+    image: ByteImage, top: int, bottom: int, ys: I32, xs: I32, spread: int, colours: U8x2
 ) -> None:
+    span, origin, row_stride, pixel_stride, channel_stride, height, width = image
     packed = colours.view(np.uint32)
     for point in range(ys.size):
         if not top <= ys[point] < bottom:

@@ -29,10 +29,11 @@ class Frame(NamedTuple):
 class Recall(NamedTuple):
     """The last frame, seen from this one."""
 
-    regions: Array  # (h, w) int32, this frame's; -1 outside the mask
-    segments: Array  # the old segment of most of each region; 0 if it has changed
-    shares: Array  # how much of the picture each old segment has there
-    shift: tuple[int, int]  # add this to a cell to find it in the last frame
+    regions: I32x2  # this frame's; -1 outside the mask
+    segments: I32  # the old segment of most of each region; 0 if it has changed
+    shares: F32  # how much of the picture each old segment has there
+    down: int  # add these to a cell to find it in the last frame
+    across: int
 
 
 def profiles_of(rgb: Array) -> tuple[Array, Array]:
@@ -53,7 +54,7 @@ def recall(
     old, shares = np.empty(regions.n_regions, np.int32), np.zeros(last.n_segments + 1, np.float32)
     if _keep_unchanged(table, _gain(profiles[1], last.profiles[1]), old, shares) < _LEAST_KEPT:
         return None
-    return Recall(regions.labels, old, shares, (down, across))
+    return Recall(regions.labels, old, shares, down, across)
 
 
 def _gain(now: Array, then: Array) -> float:

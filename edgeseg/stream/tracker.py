@@ -7,7 +7,7 @@ import numpy as np
 from edgeseg.coarse.method import Regions
 from edgeseg.merge.agglomerate import Bias
 from edgeseg.native import kernel
-from edgeseg.native.arrays import I32, Array, I32x2
+from edgeseg.native.arrays import Array, I32x2
 from edgeseg.stream.ids import Ids
 from edgeseg.stream.recall import Frame, Recall, profiles_of, recall
 from edgeseg.stream.steadying import join_factors
@@ -44,27 +44,15 @@ class Tracker:
         if self._last and recalled:
             step = max(1, int((segments.size / (_POINTS_A_SEGMENT * max(count, 1))) ** 0.5))
             points = np.empty((2, segments[::step, ::step].size), np.int32)
-            old = recalled.regions, recalled.segments, self._last.segments, *recalled.shift
-            _pair_up(segments, *old, step, count + 1, points)
+            _pair_up(segments, self._last.segments, recalled, step, count + 1, points)
         self._last = Frame(rgb, profiles, segments, count)
         return self._ids.assign(count, points)
 
 
 @kernel
-def _pair_up(
-    new: I32x2,
-    regions: I32x2,
-    recalled: I32,
-    old: I32x2,
-    down: int,
-    across: int,
-    step: int,
-    offset: int,
-    points: I32x2,
-) -> None:
+def _pair_up(new: I32x2, old: I32x2, seen: Recall, step: int, offset: int, points: I32x2) -> None:
     """The `points` of `Ids.assign`. A region that has changed had no segment."""
-    height, width = new.shape
-    point = 0
+    (height, width), (regions, recalled, _, down, across), point = new.shape, seen, 0
     for y in range(0, height, step):
         old_row = old[min(max(y + down, 0), height - 1)]
         for x in range(0, width, step):

@@ -1,16 +1,31 @@
 """A stable sort of small integer keys in linear time."""
 
+from typing import NamedTuple
+
+import numpy as np
+
 from edgeseg.native import helper
 from edgeseg.native.arrays import U16, U32
 
 
+class Sorting(NamedTuple):
+    """The buffers of a sort."""
+
+    counts: U32  # one for each key value
+    order: U32  # one for each key
+
+    @classmethod
+    def empty(cls, levels: int, keys: int) -> "Sorting":
+        return cls(np.empty(levels, np.uint32), np.empty(keys, np.uint32))
+
+
 @helper
-def counting_sort(keys: U16, counts: U32, order: U32) -> int:
+def counting_sort(keys: U16, sorting: Sorting) -> int:
     """Fill `order` with the positions of `keys`, smallest key first, and return how many.
 
-    `counts` is scratch with one entry for each key value. Larger keys are left out.
+    Keys past the last level are left out.
     """
-    levels = counts.size
+    (counts, order), levels = sorting, sorting.counts.size
     for key in range(levels):
         counts[key] = 0
     for position in range(keys.size):

@@ -11,9 +11,9 @@ from edgeseg.native.arrays import F32, I32, Array, F32x3, I32x2
 class RegionGraph(NamedTuple):
     """One row for each pair of regions that share a pixel side, in raster order of meeting."""
 
-    ends: Array  # (edges, 2) int32, the lower region first
-    length: Array  # int32, pixel sides shared
-    strength: Array  # float32, summed over those sides
+    ends: I32x2  # (edges, 2) int32, the lower region first
+    length: I32  # int32, pixel sides shared
+    strength: F32  # float32, summed over those sides
 
 
 def max_edges(regions: int, pixels: int) -> int:
@@ -39,29 +39,21 @@ def region_graph(
     )
     capacity = max_edges(count, labels.size)
     while True:
-        ends = np.empty((capacity, 2), np.int32)
         length, total = np.zeros(capacity, np.int32), np.zeros(capacity, np.float32)
+        graph = RegionGraph(np.empty((capacity, 2), np.int32), length, total)
         first_edge, next_edge = np.full(count, -1, np.int32), np.empty(capacity, np.int32)
-        edges = _collect_edges(labels, planes, reach, first_edge, next_edge, ends, length, total)
+        edges = _collect_edges(labels, planes, reach, first_edge, next_edge, graph)
         if edges >= 0:
-            return RegionGraph(ends[:edges], length[:edges], total[:edges])
+            return RegionGraph(*(column[:edges] for column in graph))
         capacity *= 2  # regions woven through each other by their corners
 
 
 @kernel
 def _collect_edges(
-    labels: I32x2,
-    planes: F32x3,
-    reach: int,
-    first_edge: I32,
-    next_edge: I32,
-    ends: I32x2,
-    length: I32,
-    total: F32,
+    labels: I32x2, planes: F32x3, reach: int, first_edge: I32, next_edge: I32, graph: RegionGraph
 ) -> int:
     """Return the edge count, or -1 if the arrays are too short."""
-    height, width = labels.shape
-    edges = 0
+    (height, width), (ends, length, total), edges = labels.shape, graph, 0
     for y in range(height):
         below = min(y + 1, height - 1)
         for x in range(width):

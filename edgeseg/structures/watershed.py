@@ -1,15 +1,24 @@
 """The catchment basins of a boundary map, in linear time."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from edgeseg.native import helper, kernel
-from edgeseg.native.arrays import F32, I32, U16, U32, Array
+from edgeseg.native.arrays import F32, I32, U16, Array
 from edgeseg.structures.components import number_sets
-from edgeseg.structures.counting_sort import counting_sort
+from edgeseg.structures.counting_sort import Sorting, counting_sort
 from edgeseg.structures.union_find import find, unite
 
 SMALLEST_BASIN = 12
 _LEVELS = 1024
+
+
+class _Basins(NamedTuple):
+    width: int
+    smallest: int
+    parent: I32
+    labels: I32  # each pixel's root, and at the end its basin
 
 
 def max_basins(pixels: int, smallest: int = SMALLEST_BASIN) -> int:
@@ -33,12 +42,12 @@ def watershed(strength: Array, smallest: int = SMALLEST_BASIN) -> tuple[Array, i
     width = strength.shape[1]
     parent, labels = np.empty(heights.size, np.int32), np.empty(heights.size, np.int32)
     _drain(heights, width, parent, labels)
+    basins = _Basins(width, smallest, parent, labels)
     lowest, highest = float(heights.min()), float(heights.max())
     scale = (_LEVELS - 1) / (highest - lowest) if highest > lowest else 0.0
     sides, levels = np.empty(2 * heights.size, np.int32), np.empty(2 * heights.size, np.uint16)
-    passes = _list_passes(heights, width, lowest, scale, smallest, parent, labels, sides, levels)
-    counts, order = np.empty(_LEVELS, np.uint32), np.empty(passes, np.uint32)
-    count = _spill(sides, levels[:passes], counts, order, width, smallest, parent, labels)
+    passes = _list_passes(heights, lowest, scale, basins, sides, levels)
+    count = _spill(sides, levels[:passes], Sorting.empty(_LEVELS, passes), basins)
     return labels.reshape(strength.shape), count
 
 
@@ -76,18 +85,10 @@ def _drain(heights: F32, width: int, parent: I32, roots: I32) -> None:
 
 @kernel
 def _list_passes(
-    heights: F32,
-    width: int,
-    lowest: float,
-    scale: float,
-    smallest: int,
-    parent: I32,
-    roots: I32,
-    sides: I32,
-    levels: U16,
+    heights: F32, lowest: float, scale: float, basins: _Basins, sides: I32, levels: U16
 ) -> int:
     """List the pixel sides between two basins of which one is too small, and return how many."""
-    passes = 0
+    (width, smallest, parent, roots), passes = basins, 0
     for start in range(0, heights.size, width):
         for pixel in range(start, start + width):
             own = roots[pixel]
@@ -104,19 +105,11 @@ def _list_passes(
 
 
 @kernel
-def _spill(
-    sides: I32,
-    levels: U16,
-    counts: U32,
-    order: U32,
-    width: int,
-    smallest: int,
-    parent: I32,
-    labels: I32,
-) -> int:
+def _spill(sides: I32, levels: U16, sorting: Sorting, basins: _Basins) -> int:
     """Kruskal's algorithm over the passes, joining only while one side is too small."""
-    for rank in range(counting_sort(levels, counts, order)):
-        side = sides[order[rank]]
+    width, smallest, parent, labels = basins
+    for rank in range(counting_sort(levels, sorting)):
+        side = sides[sorting.order[rank]]
         first, second = find(parent, side >> 1), find(parent, _across(side, width))
         if first != second and -max(parent[first], parent[second]) < smallest:
             unite(parent, first, second)

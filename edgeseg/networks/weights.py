@@ -6,12 +6,15 @@ from pathlib import Path
 
 import numpy as np
 
-from edgeseg.coarse._boundary_network.layers import Layer
 from edgeseg.native.arrays import Array
+from edgeseg.networks.layers import Layer
 
-WEIGHTS = Path(__file__).with_name("weights.npz")
-UNPACKED_BYTES = 1_400_000  # as float32, with the room that reading them takes
 Convolutions = dict[str, tuple[Array, Array]]  # name: (outputs, inputs, side, side) filters, biases
+
+
+def weights_path(network: str) -> Path:
+    """Where the package keeps a network's weights."""
+    return Path(__file__).with_name(f"{network}.npz")
 
 
 def write_weights(convolutions: Convolutions, path: Path) -> None:
@@ -21,7 +24,7 @@ def write_weights(convolutions: Convolutions, path: Path) -> None:
         scales = np.abs(filters).max(axis=(1, 2, 3), initial=1e-12) / 127
         arrays[name] = np.rint(filters / scales[:, None, None, None]).astype(np.int8)
         arrays[f"{name}.affine"] = np.array([scales, biases], np.float32)
-    np.savez_compressed(path, allow_pickle=False, **arrays)
+    np.savez_compressed(path, **arrays)
 
 
 def read_weights(path: Path) -> Iterator[tuple[str, Array, Array]]:
@@ -34,6 +37,6 @@ def read_weights(path: Path) -> Iterator[tuple[str, Array, Array]]:
 
 
 @functools.cache
-def shipped_layers() -> dict[str, Layer]:
+def shipped_layers(network: str) -> dict[str, Layer]:
     """The layers in the package, read once."""
-    return {name: Layer.pack(filters, biases) for name, filters, biases in read_weights(WEIGHTS)}
+    return {name: Layer.pack(*arrays) for name, *arrays in read_weights(weights_path(network))}

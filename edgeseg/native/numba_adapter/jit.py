@@ -1,4 +1,4 @@
-"""Compiles kernels with numba. This is the module whose import is expensive."""
+"""Compiles kernels with numba."""
 
 import functools
 import logging
@@ -11,10 +11,9 @@ from numba.core import caching, compiler, registry, serialize
 from numba.extending import register_jitable
 
 from edgeseg.errors import EdgesegError
-from edgeseg.native import fingerprint
 from edgeseg.native.arrays import ArraySpec
 from edgeseg.native.cache import CacheFile, cache_folder
-from edgeseg.native.kernel import HELPERS, ArgumentType, Kernel
+from edgeseg.native.definition import HELPERS, Declared, Definition, TupleSpec
 
 # Without numba's runtime there is no allocation and no reference counting in the loops.
 OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
@@ -27,43 +26,54 @@ _SCALARS: dict[type | None, Any] = {
 _registered: set[Callable[..., Any]] = set()
 
 
-def numba_type(declared: ArgumentType | None) -> Any:
+def numba_type(declared: Declared | None) -> Any:
     """numba's name for a declared type."""
+    if isinstance(declared, TupleSpec):
+        fields = list(map(numba_type, declared.fields.values()))
+        return numba.types.BaseTuple.from_types(fields, declared.kind)
     if isinstance(declared, ArraySpec):
         element = getattr(numba, declared.dtypes[0])
         return numba.types.Array(element, declared.ndim, "C", readonly=declared.readonly)
     return _SCALARS[declared]
 
 
-def numba_signature(kernel: Kernel, variant: str) -> Any:
-    """numba's name for a variant's signature."""
-    return numba_type(kernel.returns)(*map(numba_type, kernel.signature(variant)))
+def compile_kernel(kernel: Definition, strict: bool = False) -> Callable[..., Any]:
+    """Callable code. Unless `strict`, numba lets more through than a library does."""
+    dispatcher = _dispatcher(kernel, _Cache(jit_file(kernel)))
+
+    def call(*arguments: Any) -> Any:
+        try:
+            return dispatcher(*(kernel.conformed(arguments) if strict else arguments))
+        except TypeError:  # numba converts no field of a named tuple
+            return dispatcher(*kernel.conformed(arguments))
+
+    return call
 
 
-def dispatcher_of(kernel: Kernel, **options: bool) -> Any:
-    """A numba dispatcher that has compiled nothing yet."""
+def compiled(kernel: Definition) -> Any:
+    """numba's result for a kernel that nothing will call through Python."""
+    (result,) = _dispatcher(kernel, caching.NullCache(), no_cpython_wrapper=True).overloads.values()
+    return result
+
+
+def jit_file(kernel: Definition) -> CacheFile:
+    """Where numba's code for that kernel is, or will be."""
+    target = registry.cpu_target.target_context.codegen().magic_tuple()
+    return CacheFile.of(kernel, "jit", repr((numba.__version__, target, numba.config.BOUNDSCHECK)))
+
+
+def _dispatcher(kernel: Definition, cache: Any, **options: bool) -> Any:
     if numba.config.DISABLE_JIT:
         raise EdgesegError("NUMBA_DISABLE_JIT is set, but edgeseg must compile; unset it.")
     for function in set(HELPERS) - _registered:
         register_jitable(forceinline=True, **OPTIONS)(function)
         _registered.add(function)
-    return numba.njit(nogil=True, fastmath=kernel.fastmath, **OPTIONS, **options)(kernel.function)
-
-
-def compile_kernel(kernel: Kernel, variant: str) -> Callable[..., Any]:
-    """A dispatcher that accepts only the declared signature."""
-    dispatcher = dispatcher_of(kernel)
-    dispatcher._cache = _Cache(jit_file(kernel, variant))
-    dispatcher.compile(numba_signature(kernel, variant))
+    jit = numba.njit(nogil=True, fastmath=kernel.fastmath, **OPTIONS, **options)
+    dispatcher = jit(kernel.function)
+    dispatcher._cache = cache
+    dispatcher.compile(numba_type(kernel.returns)(*map(numba_type, kernel.arguments.values())))
     dispatcher.disable_compile()
     return dispatcher
-
-
-def jit_file(kernel: Kernel, variant: str) -> CacheFile:
-    """Where numba's code for that variant is, or will be."""
-    target = registry.cpu_target.target_context.codegen().magic_tuple()
-    made_by = numba.__version__, target, numba.config.BOUNDSCHECK, fingerprint.of_files(__file__)
-    return CacheFile.of(kernel, variant, "jit", repr(made_by))
 
 
 class _Cache(caching.NullCache):

@@ -1,4 +1,4 @@
-"""The network's two operations on feature maps.
+"""A network's two operations on feature maps.
 
 A feature map is float32 (h + 2, w + 2, channels) with a border of zeros, so that the pixels under
 one row of a filter are one contiguous run of values.
@@ -12,8 +12,8 @@ from typing import NamedTuple
 import numpy as np
 
 from edgeseg.native import kernel
-from edgeseg.native.arrays import F32, Array, F32x3
-from edgeseg.native.lanes import LANES, load, multiply_add, store_at_least
+from edgeseg.native.arrays import F32, LANES, Array, F32x3
+from edgeseg.native.lanes import load, multiply_add, store_at_least
 from edgeseg.native.threads import run_all
 
 _CACHE_LINE = 64
@@ -33,6 +33,21 @@ class Layer(NamedTuple):
         packed = _aligned_empty(grouped.shape)
         packed[...] = grouped
         return cls(packed, biases.astype(np.float32))
+
+
+class _Convolution(NamedTuple):
+    """A layer laid over its source and target, all flat."""
+
+    source: F32
+    row_step: int
+    inputs: int
+    filters: F32
+    biases: F32
+    side: int
+    stride: int
+    floor: float
+    target: F32
+    width: int
 
 
 def feature_map(height: int, width: int, channels: int) -> Array:
@@ -56,21 +71,12 @@ def convolve(
     row_step = source.shape[1] * inputs
     values = source.reshape(-1)[row_step + inputs if side == 1 else 0 :]
     weights = layer.filters.reshape(-1), layer.biases
-    rows = functools.partial(
-        _convolve,
-        values,
-        row_step,
-        inputs,
-        *weights,
-        side,
-        stride,
-        floor,
-        target.reshape(-1),
-        width,
+    work = _Convolution(
+        values, row_step, inputs, *weights, side, stride, floor, target.ravel(), width
     )
     bands = min(threads, height, 1 + height * width * layer.filters.size // _BAND_MULTIPLY_ADDS)
     limits = itertools.pairwise(height * band // bands for band in range(bands + 1))
-    run_all((functools.partial(rows, *band) for band in limits), threads)
+    run_all((functools.partial(_convolve, work, *band) for band in limits), threads)
     return target
 
 
@@ -89,21 +95,9 @@ def _aligned_empty(shape: tuple[int, ...]) -> Array:
 
 
 @kernel
-def _convolve(
-    source: F32,
-    row_step: int,
-    inputs: int,
-    filters: F32,
-    biases: F32,
-    side: int,
-    stride: int,
-    floor: float,
-    target: F32,
-    width: int,
-    first_row: int,
-    end_row: int,
-) -> None:
+def _convolve(work: _Convolution, first_row: int, end_row: int) -> None:
     """Six pixels at a time: their sums fill the registers of NEON and AVX2 without spilling."""
+    source, row_step, inputs, filters, biases, side, stride, floor, target, width = work
     outputs, run, step, last = biases.size, side * inputs, stride * inputs, width - 1
     for y in range(first_row, end_row):
         for channel in range(0, outputs, LANES):

@@ -18,18 +18,15 @@ import numpy as np
 from llvmlite import ir
 from numba.core import cgutils
 
-from edgeseg.native import jit
+from edgeseg.native import numpy_adapter as layout
 from edgeseg.native.arrays import ArraySpec
-from edgeseg.native.kernel import ArgumentType, Kernel
-from edgeseg.native.library import BIND, expected_objects
+from edgeseg.native.definition import Declared, Definition, TupleSpec
+from edgeseg.native.library import BIND, SCALAR_TYPES
+from edgeseg.native.numba_adapter import jit
 
 _INT, _WORD, _DOUBLE = ir.IntType(32), ir.IntType(64), ir.DoubleType()
 _POINTER = cgutils.voidptr_t
 _METH_FASTCALL = 0x80
-_C_CONTIGUOUS, _ALIGNED, _WRITEABLE = 0x1, 0x100, 0x400
-# Byte offsets in a PyObject, and in numpy's PyArrayObject, whose layout is part of its ABI.
-_TYPE = object.__basicsize__ - 8
-_DATA, _NDIM, _SHAPE, _STRIDES, _BASE, _DTYPE, _FLAGS = (_TYPE + 8 * n for n in range(1, 8))
 _FROM_PYTHON = {
     int: ("PyLong_AsLongLong", _WORD),
     float: ("PyFloat_AsDouble", _DOUBLE),
@@ -37,15 +34,13 @@ _FROM_PYTHON = {
 }
 
 
-def object_code(kernel: Kernel, variant: str) -> bytes:
+def object_code(kernel: Definition) -> bytes:
     """Position-independent code for the CPU that the JIT would compile for."""
-    dispatcher = jit.dispatcher_of(kernel, no_cpython_wrapper=True)
-    dispatcher.compile(jit.numba_signature(kernel, variant))
-    (compiled,) = dispatcher.overloads.values()
+    compiled = jit.compiled(kernel)
     if compiled.library.has_dynamic_globals:
         raise TypeError(f"{kernel.name} uses a global by its address; pass it as an argument")
     module = llvm.parse_assembly(compiled.library.get_llvm_str())
-    module.link_in(llvm.parse_assembly(str(_Entry(compiled, kernel, variant).module)))
+    module.link_in(llvm.parse_assembly(str(_Entry(compiled, kernel).module)))
     for symbol in (*module.functions, *module.global_variables):
         if not symbol.is_declaration and symbol.name != BIND:
             symbol.linkage = "internal"
@@ -60,16 +55,20 @@ def object_code(kernel: Kernel, variant: str) -> bytes:
 class _Entry:
     """Writes the LLVM module with the entry and the function that binds it."""
 
-    def __init__(self, compiled: Any, kernel: Kernel, variant: str) -> None:
+    def __init__(self, compiled: Any, kernel: Definition) -> None:
         self.compiled, self.context = compiled, compiled.target_context
         self.module = self.context.create_module("entry")
         entry = self._start("entry", _POINTER, _POINTER.as_pointer(), _WORD)
         self.bound, self.arguments, self.count = entry.args
         self.mismatch = entry.append_basic_block("mismatch")
-        self._finish(self._checked_arguments(kernel.signature(variant)), kernel)
+        self.slots = itertools.count(1)
+        self._require(self._equal(self.count, _WORD(len(kernel.arguments))))
+        declared = enumerate(kernel.arguments.values())
+        values = [self._argument(self._item(self.arguments, at), each) for at, each in declared]
+        self._finish(values, kernel)
 
         self.code.position_at_end(self.mismatch)
-        retry = self._bound_item(0), self.arguments, self.count, _POINTER(None)
+        retry = self._tuple_item(self.bound, 0), self.arguments, self.count, _POINTER(None)
         self.code.ret(self._call("PyObject_Vectorcall", _POINTER, *retry))
 
         name = self.context.insert_const_string(self.module, kernel.name)
@@ -78,37 +77,39 @@ class _Entry:
         (bound,) = self._start(BIND, _POINTER).args
         self.code.ret(self._call("PyCFunction_NewEx", _POINTER, method, bound, _POINTER(None)))
 
-    def _checked_arguments(self, signature: list[ArgumentType]) -> list[Any]:
-        self._require(self._equal(self.count, _WORD(len(signature))))
-        values, slots = [], itertools.count(1)
-        for position, declared in enumerate(signature):
-            given = self._item(self.arguments, position)
-            expected = [self._bound_item(next(slots)) for _ in expected_objects(declared)]
-            if isinstance(declared, ArraySpec):
-                values.append(self._array(given, declared, *expected))
-            else:
-                values.append(self._scalar(given, declared, expected))
-        return values
+    def _argument(self, given: Any, declared: Declared) -> Any:
+        """The checked value of an object, in numba's form."""
+        if isinstance(declared, ArraySpec):
+            return self._array(given, declared)
+        if not isinstance(declared, TupleSpec):
+            return self._scalar(given, declared)
+        self._require(self._is_expected(given, layout.TYPE))
+        fields = enumerate(declared.fields.values())
+        values = [self._argument(self._tuple_item(given, at), field) for at, field in fields]
+        return self.context.make_tuple(self.code, jit.numba_type(declared), values)
 
-    def _array(self, given: Any, declared: ArraySpec, array_type: Any, dtype: Any) -> Any:
-        flags = _INT(_C_CONTIGUOUS | _ALIGNED | (0 if declared.readonly else _WRITEABLE))
-        self._require(self._equal(self._field(given, _TYPE), array_type))
-        self._require(self._equal(self._field(given, _DTYPE), dtype))
-        self._require(self._equal(self._field(given, _NDIM, _INT), _INT(declared.ndim)))
-        self._require(self._equal(self.code.and_(self._field(given, _FLAGS, _INT), flags), flags))
+    def _array(self, given: Any, declared: ArraySpec) -> Any:
+        flags = _INT(
+            layout.C_CONTIGUOUS | layout.ALIGNED | layout.WRITEABLE * (not declared.readonly)
+        )
+        self._require(self._is_expected(given, layout.TYPE))
+        self._require(self._is_expected(given, layout.DTYPE))
+        self._require(self._equal(self._field(given, layout.NDIM, _INT), _INT(declared.ndim)))
+        present = self.code.and_(self._field(given, layout.FLAGS, _INT), flags)
+        self._require(self._equal(present, flags))
         array = self.context.make_array(jit.numba_type(declared))(self.context, self.code)
         self.context.populate_array(
             array,
-            data=self._field(given, _DATA, array.data.type),
-            shape=list(self._per_axis(given, _SHAPE, declared.ndim)),
-            strides=list(self._per_axis(given, _STRIDES, declared.ndim)),
+            data=self._field(given, layout.DATA, array.data.type),
+            shape=list(self._per_axis(given, layout.SHAPE, declared.ndim)),
+            strides=list(self._per_axis(given, layout.STRIDES, declared.ndim)),
             itemsize=_WORD(np.dtype(declared.dtypes[0]).itemsize),
             meminfo=None,
         )
         return array._getvalue()
 
-    def _scalar(self, given: Any, declared: type, types: list[Any]) -> Any:
-        matches = (self._equal(self._field(given, _TYPE), candidate) for candidate in types)
+    def _scalar(self, given: Any, declared: type) -> Any:
+        matches = [self._is_expected(given, layout.TYPE) for _ in SCALAR_TYPES[declared]]
         self._require(functools.reduce(self.code.or_, matches))
         value = self._call(*_FROM_PYTHON[declared], given)
         overflowed = cgutils.is_not_null(self.code, self._call("PyErr_Occurred", _POINTER))
@@ -116,7 +117,7 @@ class _Entry:
             self.code.ret(_POINTER(None))
         return cgutils.is_not_null(self.code, value) if declared is bool else value
 
-    def _finish(self, values: list[Any], kernel: Kernel) -> None:
+    def _finish(self, values: list[Any], kernel: Definition) -> None:
         """Run the kernel without the GIL, and return its result as a Python object."""
         function = self.context.declare_function(self.module, self.compiled.fndesc)
         signature, python = self.compiled.signature, self.context.get_python_api(self.code)
@@ -160,8 +161,13 @@ class _Entry:
     def _field(self, given: Any, offset: int, kind: Any = _POINTER) -> Any:
         return self.code.load(cgutils.pointer_add(self.code, given, offset, kind.as_pointer()))
 
-    def _bound_item(self, index: int) -> Any:
-        return self._field(self.bound, tuple.__basicsize__ + 8 * index)
+    def _is_expected(self, given: Any, offset: int) -> Any:
+        """Whether a field of the object is the next of the bound objects."""
+        expected = self._tuple_item(self.bound, next(self.slots))
+        return self._equal(self._field(given, offset), expected)
+
+    def _tuple_item(self, given: Any, index: int) -> Any:
+        return self._field(given, tuple.__basicsize__ + 8 * index)
 
     def _per_axis(self, given: Any, offset: int, ndim: int) -> Iterator[Any]:
         values = self._field(given, offset, _WORD.as_pointer())

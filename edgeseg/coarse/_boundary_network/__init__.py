@@ -1,1 +1,0 @@
-"""The small network that finds boundaries for the contour method, and its weights."""

@@ -1,0 +1,1 @@
+"""All that touches numba and llvmlite, private parts included. Importing its modules is slow."""

@@ -1,0 +1,55 @@
+"""The boundary network, which marks where a person would draw a line."""
+
+import numpy as np
+
+from edgeseg.native import kernel
+from edgeseg.native.arrays import Array, ConstU8x3, F32x2, F32x3
+from edgeseg.networks.layers import feature_map
+from edgeseg.networks.unet import UNet
+
+# The head gives each half-size pixel the answers for the 2×2 picture pixels under it.
+BOUNDARIES = UNet("boundaries", 3, (32, 32, 48, 64), (1, 2, 2, 2), (16, 32, 48), (3,))
+WEIGHT_BYTES = 1_400_000  # as float32, with the room that reading them takes
+CONTRAST_FLOOR = 16  # grey levels added to the deviation, so that flat pictures stay flat
+LEAST_LOGIT = -30.0  # keeps the exponential finite
+
+
+def boundary_logits(rgb: Array, threads: int = 1) -> Array:
+    """Float32 (h, w) log-odds of a boundary in uint8 (h, w, 3) `rgb`."""
+    (head,) = BOUNDARIES.forward(_standardised(rgb), threads)
+    logits = np.empty(rgb.shape[:2], np.float32)
+    _unfold(head, logits)
+    return logits
+
+
+def _standardised(rgb: Array) -> Array:
+    height, width = (side + side % 2 for side in rgb.shape[:2])
+    features = feature_map(height, width, 3)
+    _fill_standardised(np.ascontiguousarray(rgb), features)
+    return features
+
+
+@kernel
+def _fill_standardised(rgb: ConstU8x3, features: F32x3) -> None:
+    """Take out exposure and contrast. An odd last row or column is repeated."""
+    height, width, _ = rgb.shape
+    total = squares = np.int64(0)
+    for value in rgb.flat:
+        total += np.int64(value)
+        squares += np.int64(value) ** 2
+    mean = total / rgb.size
+    gain = np.float32(1 / (max(squares / rgb.size - mean * mean, 0) ** 0.5 + CONTRAST_FLOOR))
+    for y in range(features.shape[0] - 2):
+        for x in range(features.shape[1] - 2):
+            for channel in range(3):
+                value = rgb[min(y, height - 1), min(x, width - 1), channel]
+                features[y + 1, x + 1, channel] = (np.float32(value) - np.float32(mean)) * gain
+
+
+@kernel
+def _unfold(features: F32x3, logits: F32x2) -> None:
+    """Channels 0 to 3 are the 2×2 pixels. The others only serve training."""
+    for y in range(logits.shape[0]):
+        row, first = features[(y >> 1) + 1], 2 * (y & 1)
+        for x in range(logits.shape[1]):
+            logits[y, x] = max(row[(x >> 1) + 1, first + (x & 1)], LEAST_LOGIT)

@@ -1,0 +1,46 @@
+"""A U-Net as a description, which drives its forward pass, its cost and its training."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from edgeseg.cost import Shape
+from edgeseg.native.arrays import Array
+from edgeseg.networks.layers import add_enlarged, convolve
+from edgeseg.networks.weights import shipped_layers
+
+
+class UNet(NamedTuple):
+    """Level 0 works at half of the input's size, and each further level at half of the last."""
+
+    name: str  # of its weight file
+    inputs: int
+    widths: tuple[int, ...]  # channels at each level
+    depths: tuple[int, ...]  # layers at each level on the way down, after the one that halves it
+    decoded: tuple[int, ...]  # channels that each level but the last ends with on the way up
+    heads: tuple[int, ...]  # the filter side of the 16-channel output of level 0, 1, ...
+
+    def forward(self, features: Array, threads: int = 1) -> list[Array]:
+        """The heads' feature maps, for one with even sides."""
+        layers, skips, outputs = shipped_layers(self.name), [], []
+        for level, depth in enumerate(self.depths):
+            features = convolve(features, layers[f"down.{level}"], threads, stride=2)
+            for index in range(depth):
+                features = convolve(features, layers[f"encode.{level}.{index}"], threads)
+            skips.append(features)
+        skips.pop()
+        for level in reversed(range(len(skips))):
+            features = convolve(features, layers[f"up.{level}"], threads, floor=-np.inf)
+            features = add_enlarged(skips.pop(), features)
+            features = convolve(features, layers[f"decode.{level}"], threads)
+            if level < len(self.heads):
+                outputs.append(convolve(features, layers[f"head.{level}"], threads, floor=-np.inf))
+        return outputs[::-1]
+
+    def memory_bytes(self, shape: Shape) -> int:
+        """The most that `forward` holds at once for an input of this size."""
+        sizes = [[-(-side // (2 << level)) for side in shape] for level in range(len(self.widths))]
+        areas = [(height + 2) * (width + 2) for height, width in sizes]
+        maps = [4 * area * channels for area, channels in zip(areas, self.widths, strict=True)]
+        # A level holds its layer's source and target, beside the skips of the levels above it.
+        return 16_384 + max(sum(maps[:level]) + 2 * maps[level] for level in range(len(maps)))
