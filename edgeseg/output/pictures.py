@@ -10,7 +10,7 @@ from edgeseg.errors import OptionError
 from edgeseg.native import helper, kernel
 from edgeseg.native.arrays import U32, Array, U8x3, U32x2
 from edgeseg.output.regions import COLOURS, ConstLabelMap, measure_regions, tile_width
-from edgeseg.source.pillow import shared_buffer
+from edgeseg.source.internals import shared_image
 from edgeseg.source.pixels import Pixels, nearest_indices, strips
 from edgeseg.source.strided import ByteImage
 
@@ -25,7 +25,7 @@ def overlay(labels: Array, pixels: Pixels, colour: Colour, thickness: int | None
         thickness = max(1, round(max(labels.shape) / _PIXELS_A_LINE))
     thickness = min(_checked_pixels(thickness, "thickness"), max(labels.shape))
     line = int(_words(np.array(Image.new("RGB", (1, 1), colour))[0])[0])
-    canvas, image = _new_canvas(labels.shape)
+    canvas, image = shared_image("RGB", labels.shape[::-1])
     if labels.shape == pixels.shape:
         for rows, block in pixels.blocks():
             _copy(ByteImage.of(block), tile_width(block), canvas[rows])
@@ -37,7 +37,7 @@ def overlay(labels: Array, pixels: Pixels, colour: Colour, thickness: int | None
 
 def painted(labels: Array, palette: Array) -> Image.Image:
     """Each label in its colour from a palette that covers them all."""
-    canvas, image = _new_canvas(labels.shape)
+    canvas, image = shared_image("RGB", labels.shape[::-1])
     _paint(labels, _words(palette), canvas.view(np.uint32)[..., 0])
     return image
 
@@ -75,11 +75,6 @@ def _checked_pixels(value: object, name: str) -> int:
     if not isinstance(value, Integral) or int(value) < 1:
         raise OptionError(f"{name} is {value!r}, but it must be a number of pixels from 1 up.")
     return int(value)
-
-
-def _new_canvas(shape: tuple[int, ...]) -> tuple[Array, Image.Image]:
-    canvas, core = shared_buffer("RGB", (shape[1], shape[0]))
-    return canvas, Image.new("RGB", (0, 0))._new(core)
 
 
 def _words(colours: Array) -> Array:

@@ -13,9 +13,8 @@ from edgeseg.native.arrays import Array
 from edgeseg.source.arrays import ArraySource, as_array
 from edgeseg.source.files import FileSource, file_behind
 from edgeseg.source.header import Source
-from edgeseg.source.images import PillowSource, lock_for
+from edgeseg.source.images import ImageSource, PillowSource, lock_for
 from edgeseg.source.mask import Mask
-from edgeseg.source.pillow import drawn_mask
 from edgeseg.source.yuv import YuvSource, is_yuv
 
 ImageLike = str | os.PathLike[str] | IO[bytes] | Image.Image | ArrayLike
@@ -34,9 +33,23 @@ def source_of(
     `width` crops a YUV frame's padded rows. A mask in a file is decoded here, within `budget`,
     because the plan depends on its shape.
     """
-    mask, mask_bytes = read_mask(mask, budget)
-    source = _source(image, mask, channels, width)
-    source.header, source.path = source.header.keeping(mask_bytes), path_of(image)
+    inside, held_bytes = read_mask(mask, budget)
+    source: Source
+    if not _is_picture(image):
+        array, copied_bytes = as_array(image)
+        held_bytes += copied_bytes
+        if is_yuv(channels):
+            source = YuvSource(array, channels, width)
+        else:
+            source = ArraySource(image, array, str(channels))
+    elif channels == "RGB":
+        source = _picture_source(image)
+    else:
+        raise OptionError(
+            f"channels={channels!r} is for arrays; a file or PIL image knows its own: leave it out."
+        )
+    source.use_mask(inside)
+    source.header, source.path = source.header.keeping(held_bytes), path_of(image)
     return source
 
 
@@ -46,7 +59,7 @@ def read_mask(mask: object, budget: int | None = None) -> tuple[Mask | Array | N
         return mask, 0
     if not _is_picture(mask):
         return as_array(mask)
-    source = _picture_source(mask, None)
+    source = _picture_source(mask)
     shape, (scratch, _, kept) = source.header.shape, source.header.decodings[0].cost
     needed = scratch + kept + Mask.memory_bytes(shape) + source.header.reading_bytes
     if budget is not None and needed > budget:
@@ -55,7 +68,7 @@ def read_mask(mask: object, budget: int | None = None) -> tuple[Mask | Array | N
             "max_memory, or save the mask in grey or pass it as an array.",
             needed,
         )
-    return drawn_mask(*source.loaded()), needed
+    return source.decode().as_mask(), needed
 
 
 def path_of(image: object) -> Path | None:
@@ -71,29 +84,11 @@ def _is_picture(value: object) -> bool:
     return isinstance(value, kinds) or hasattr(value, "read")
 
 
-def _picture_source(image: Any, mask: object) -> FileSource | PillowSource:
+def _picture_source(image: Any) -> PillowSource:
     if isinstance(image, bytes | bytearray):
         image = io.BytesIO(bytes(image))  # which shares bytes, but would copy a bytearray twice
     if not isinstance(image, Image.Image):
-        return FileSource(image, mask)
+        return FileSource(image)
     with lock_for(image):
         file = file_behind(image)
-        return PillowSource(image, mask) if file is None else FileSource(file, mask)
-
-
-def _source(image: Any, mask: object, channels: str, width: int | None) -> Source:
-    if _is_picture(image):
-        if channels != "RGB":
-            raise OptionError(
-                f"channels={channels!r} is for arrays; a file or PIL image knows its own: "
-                "leave it out."
-            )
-        return _picture_source(image, mask)
-    array, copied_bytes = as_array(image)
-    source: Source
-    if is_yuv(channels):
-        source = YuvSource(array, mask, channels, width)
-    else:
-        source = ArraySource(image, array, mask, str(channels))
-    source.header = source.header.keeping(copied_bytes)
-    return source
+        return ImageSource(image) if file is None else FileSource(file)

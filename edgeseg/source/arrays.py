@@ -30,41 +30,34 @@ _SECONDS_PER_CONVERTED_BYTE = 0.25e-9
 class ArraySource(Source):
     """An array, or anything with `__array__`, beside what `as_array` made of it."""
 
-    def __init__(self, image: object, array: Array, mask: object, channels: str) -> None:
-        self._array = _checked_array(image, array)
+    def __init__(self, image: object, array: Array, channels: str) -> None:
+        self._array, self._channels = _checked_array(image, array), channels
         self._order = _channel_order(channels, self._array.shape)
         shape = checked_shape(self._array.shape[0], self._array.shape[1], "the array")
-        self._mask = Mask.of(mask, shape)
-        hidden = getattr(image, "_mask", None) if isinstance(image, np.ndarray) else None
-        is_masked = hidden is not None and hidden.ndim > 0  # np.ma, which takes long to import
-        if hidden is not None and is_masked:
-            flags: Any = np.atleast_3d(hidden)
-            self._mask = Mask.pack(shape, lambda rows: ~flags[rows].any(axis=2), self._mask)
-        if "A" in self._order:
-            alpha = self._array[..., self._order.index("A")]
-            self._mask = Mask.visible(shape, alpha.__getitem__, self._mask)
-            is_unnamed = "A" not in channels.upper()
-            if is_unnamed and self._mask and not self._mask.runs and not alpha.any():
-                raise ImageError(
-                    "the array's fourth channel is all zero, which as alpha hides the whole "
-                    f'picture: pass channels="{self._order[:3]}X" if it is padding, or '
-                    f'"{self._order}" if it is alpha.'
-                )
+        hidden: Any = getattr(image, "_mask", None) if isinstance(image, np.ndarray) else None
+        self._hidden = hidden if np.ndim(hidden) else None  # np.ma, which takes long to import
+        converted = array.dtype != np.uint8
+        masks = (self._hidden is not None) + ("A" in self._order)
+        seconds = array.nbytes * _SECONDS_PER_CONVERTED_BYTE * converted
+        decoding = Decoding(1, Cost(0, seconds, masks * Mask.memory_bytes(shape)))
+        widest = 8 if array.dtype.kind == "i" else max(array.itemsize, 4)
+        self.header = Header(shape, (decoding,), converted * strip_pixels(shape) * (6 * widest + 8))
 
-        converted = self._array.dtype != np.uint8
-        masks = (mask is not None) + is_masked + ("A" in self._order)
-        cost = Cost(
-            0,
-            self._array.nbytes * _SECONDS_PER_CONVERTED_BYTE * converted,
-            masks * Mask.memory_bytes(shape),
-        )
-        widest = 8 if self._array.dtype.kind == "i" else max(self._array.itemsize, 4)
-        self.header = Header(
-            shape,
-            (Decoding(1, cost),),
-            reading_bytes=converted * strip_pixels(shape) * (6 * widest + 8),
-            mask_runs=self._mask.runs if self._mask else None,
-        )
+    def _visible(self, within: Mask | None) -> Mask | None:
+        if self._hidden is not None:
+            flags: Any = np.atleast_3d(self._hidden)
+            within = Mask.pack(self.header.shape, lambda rows: ~flags[rows].any(axis=2), within)
+        if "A" not in self._order:
+            return within
+        alpha = self._array[..., self._order.index("A")]
+        visible = Mask.visible(self.header.shape, alpha.__getitem__, within)
+        if visible and not visible.runs and "A" not in self._channels.upper() and not alpha.any():
+            raise ImageError(
+                "the array's fourth channel is all zero, which as alpha hides the whole picture: "
+                f'pass channels="{self._order[:3]}X" if it is padding, or "{self._order}" if it is '
+                "alpha."
+            )
+        return visible
 
     def open(self, shrink: int = 1) -> Picture:
         colour = self._array

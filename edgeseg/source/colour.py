@@ -9,9 +9,8 @@ import struct
 import numpy as np
 from PIL import Image
 
-from edgeseg.cost import Cost, Shape
 from edgeseg.native.arrays import Array
-from edgeseg.source.header import Picture
+from edgeseg.source.header import Header, Picture
 from edgeseg.source.pixels import Pixels, strip_pixels, strips
 
 _TABLE_BYTES, _TABLE_SECONDS = 3 << 19, 2e-3  # LittleCMS, and its tables for one profile
@@ -42,10 +41,12 @@ def profile_of(image: Image.Image) -> bytes | None:
     return profile if is_rgb and _differs_from_srgb(profile) else None
 
 
-def cost(shape: Shape) -> Cost:
-    """What converting adds: `memory_bytes` for each thread that reads, and the tables."""
+def with_cost(header: Header) -> Header:
+    """The header of a picture that is converted: copies for each thread, and the tables."""
+    shape = header.shape
     copies = _BYTES_A_PIXEL * strip_pixels(shape, _AT_ONCE) + 3 * strip_pixels(shape)
-    return Cost(copies, _TABLE_SECONDS + 1e-9 * shape[0] * shape[1], _TABLE_BYTES)
+    header = header._replace(reading_bytes=header.reading_bytes + copies)
+    return header.keeping(_TABLE_BYTES, _TABLE_SECONDS + 1e-9 * shape[0] * shape[1])
 
 
 def in_srgb(picture: Picture, profile: bytes | None) -> Picture:

@@ -4,13 +4,13 @@ import functools
 import math
 import os
 import re
-from typing import IO
+from typing import IO, Any
 
-from PIL import Image, ImageFile, ImageMode, JpegImagePlugin, TiffImagePlugin
+from PIL import ImageFile, ImageMode, JpegImagePlugin, TiffImagePlugin
 from PIL.ExifTags import Base as Tag
 
 from edgeseg.cost import Cost
-from edgeseg.source import tiff
+from edgeseg.source import internals, tiff
 from edgeseg.source.header import Decoding
 
 _STATE_BYTES = 1 << 19  # read buffers and tables
@@ -35,50 +35,38 @@ _UNCOMPRESSED_SECONDS = (0.3e-9, 0.2e-9)
 _PROGRESSIVE_SECONDS = (2.5e-9, 23e-9)
 
 
-def decodings(image: ImageFile.ImageFile, file_bytes: int) -> tuple[Decoding, ...]:
+def decodings(image: Any, file_bytes: int) -> tuple[Decoding, ...]:
     """The ways to load an image that has only been opened, the full size first.
 
     A large buffer that the allocator may not give back counts as kept.
     """
     if isinstance(image, JpegImagePlugin.JpegImageFile):
         return _jpeg_decodings(image, file_bytes)
-    pixels = image.width * image.height
-    kept = stored_bytes(image.mode, image.size) * (9 if has_low_bytes(image) else 4) // 4
+    pixels, codecs = image.width * image.height, internals.codecs(image)
+    kept = _stored_bytes(image.mode, image.size) * (9 if internals.has_low_bytes(image) else 4) // 4
     scratch = _STATE_BYTES + _ROW_BUFFERS * image.width
     if tiff.has_deep_planes(image):  # the planes, and one more with two copies of its strips
         plane_bytes = min(file_bytes, 3 * pixels)
-        kept = (2 * len(image.mode) + 2 + 2 * getattr(image, "use_load_libtiff", 0)) * pixels
+        kept = (2 * len(image.mode) + 2 + 2 * ("libtiff" in codecs)) * pixels
         kept += 2 * plane_bytes
     elif image.format == "HEIF" and (phones := _phone_heic_bytes(image, file_bytes)):
         scratch, kept = scratch + phones[0], phones[1]
     elif isinstance(image, TiffImagePlugin.TiffImageFile):
-        kept += _tiff_bytes(image)
-        scratch += file_bytes * image.use_load_libtiff  # libtiff maps the file
-    elif image.format not in _ROW_BY_ROW or _is_decoded_in_python(image):
+        kept += _tiff_bytes(image, codecs)
+        scratch += file_bytes * ("libtiff" in codecs)  # libtiff maps the file
+    elif image.format not in _ROW_BY_ROW or "python" in codecs:
         per_pixel, fixed = _WHOLE_FRAMES.get(image.format or "", _UNKNOWN)
         kept += per_pixel * pixels + fixed + 2 * file_bytes
     elif getattr(image, "is_animated", False):
         kept *= 3  # frames to restore when the next one is drawn
     per_pixel_seconds, per_byte_seconds = _SECONDS.get(image.format or "", _OTHER_SECONDS)
-    if image.tile and image.tile[0].codec_name == "raw":
+    if "raw" in codecs:
         per_pixel_seconds, per_byte_seconds = _UNCOMPRESSED_SECONDS
     seconds = per_pixel_seconds * pixels + per_byte_seconds * file_bytes
     return (Decoding(1, Cost(scratch, seconds, kept)),)
 
 
-def raw_mode(tile: ImageFile._Tile) -> str:
-    """The layout of a tile's samples in the file."""
-    return str(tile.args[0] if isinstance(tile.args, tuple) and tile.args else tile.args)
-
-
-def has_low_bytes(image: ImageFile.ImageFile) -> bool:
-    """Whether this is 16-bit colour, which Pillow cuts to its high bytes."""
-    layouts = ("RGB;16", "RGBA;16", "RGBX;16", "LA;16")
-    return bool(image.tile) and raw_mode(image.tile[0])[:-1] in layouts
-
-
-def stored_bytes(mode: str, size: tuple[int, int]) -> int:
-    """What Pillow takes to hold such an image."""
+def _stored_bytes(mode: str, size: tuple[int, int]) -> int:
     description = ImageMode.getmode(mode)
     per_pixel = 4 if len(description.bands) > 1 else int(description.typestr[-1])
     return size[1] * (size[0] * per_pixel + 8)
@@ -101,17 +89,13 @@ def _phone_heic_bytes(image: ImageFile.ImageFile, file_bytes: int) -> tuple[int,
     return rgb // 2 + 2 * file_bytes, kept + file_bytes
 
 
-def _is_decoded_in_python(image: ImageFile.ImageFile) -> bool:
-    return any(tile.codec_name in Image.DECODERS for tile in image.tile)
-
-
 def _jpeg_decodings(image: JpegImagePlugin.JpegImageFile, file_bytes: int) -> tuple[Decoding, ...]:
     scratch, lingering = _STATE_BYTES + 2 * _ROW_BUFFERS * image.width, 0
     per_pixel_seconds, per_byte_seconds = _SECONDS["JPEG"]
     frame, first_channels = _frame_and_scan(image.fp) if image.fp else (0, 0)
-    if image.info.get("progressive") or first_channels < image.layers:
+    samples = internals.jpeg_blocks(image)
+    if image.info.get("progressive") or first_channels < len(samples):
         # The decoder holds every coefficient, 2 bytes each, whatever size it puts out.
-        samples = [across * down for _, across, down, _ in image.layer]
         padded = (image.width + 32) * (image.height + 32)
         channels = [2 * padded * count // max(*samples, 1) for count in samples]
         lingering = sum(size for size in channels if size < 1.1 * HEAP_BLOCK)
@@ -122,7 +106,7 @@ def _jpeg_decodings(image: JpegImagePlugin.JpegImageFile, file_bytes: int) -> tu
         if shrink <= min(image.size):
             size = math.ceil(image.width / shrink), math.ceil(image.height / shrink)
             seconds = per_pixel_seconds * image.width * size[1] + per_byte_seconds * file_bytes
-            kept = stored_bytes(image.mode, size) + lingering
+            kept = _stored_bytes(image.mode, size) + lingering
             options.append(Decoding(shrink, Cost(scratch, seconds, kept)))
     return tuple(options)
 
@@ -139,19 +123,19 @@ def _frame_and_scan(file: IO[bytes]) -> tuple[int, int]:
     return frame, start[4] if marker == _SCAN_MARKER else 0
 
 
-def _tiff_bytes(image: TiffImagePlugin.TiffImageFile) -> int:
+def _tiff_bytes(image: TiffImagePlugin.TiffImageFile, codecs: list[str]) -> int:
     """The buffers for one strip or tile, and the copy that Pillow makes to turn a TIFF."""
     number = functools.partial(tiff.number, image.tag_v2)
     width, height = number(Tag.ImageWidth), number(Tag.ImageLength)
     rows = min(number(Tag.RowsPerStrip, height), height)
     piece = number(Tag.TileLength, rows) * number(Tag.TileWidth, width)
     per_pixel = math.ceil(number(Tag.SamplesPerPixel) * number(Tag.BitsPerSample) / 8)
-    if not image.use_load_libtiff:
-        per_pixel *= 3 * (len(image.tile) > 1)
+    if "libtiff" not in codecs:
+        per_pixel *= 3 * (len(codecs) > 1)
     elif (
         image.info.get("compression") not in _STREAMED_TIFF
         or number(Tag.PhotometricInterpretation) == _YCBCR
     ):
         per_pixel = 2 * max(4, per_pixel)
     turned = number(Tag.Orientation) != 1
-    return piece * per_pixel + turned * stored_bytes(image.mode, image.size)
+    return piece * per_pixel + turned * _stored_bytes(image.mode, image.size)

@@ -21,10 +21,6 @@ class Decoding(NamedTuple):
     shrink: int
     cost: Cost
 
-    def keeping(self, more_bytes: int) -> "Decoding":
-        """The same, with that much more memory held."""
-        return self._replace(cost=self.cost._replace(kept_bytes=self.cost.kept_bytes + more_bytes))
-
 
 class Header(NamedTuple):
     """All that the planner sees of an input."""
@@ -35,9 +31,13 @@ class Header(NamedTuple):
     mask_runs: int | None = None  # at least `Mask.runs`; None without a mask
     unseen_alpha: bool = False  # `mask_runs` is the worst case, as the alpha is not decoded yet
 
-    def keeping(self, more_bytes: int) -> "Header":
-        """The same, with that much more memory held however it is decoded."""
-        return self._replace(decodings=tuple(way.keeping(more_bytes) for way in self.decodings))
+    def keeping(self, more_bytes: int, more_seconds: float = 0.0) -> "Header":
+        """The same, with that much more memory held and time spent however it is decoded."""
+        decodings = (
+            Decoding(shrink, Cost(scratch, seconds + more_seconds, kept + more_bytes))
+            for shrink, (scratch, seconds, kept) in self.decodings
+        )
+        return self._replace(decodings=tuple(decodings))
 
 
 class Picture(NamedTuple):
@@ -57,6 +57,21 @@ class Source(ABC):
     header: Header
     path: Path | None = None  # the file that it came from, if that is known
     _mask: Mask | None
+
+    def use_mask(self, mask: Mask | Array | None) -> None:
+        """Take the user's mask, or None, and put it in the header with any alpha."""
+        header, shape = self.header, self.header.shape
+        self._mask = self._visible(Mask.of(mask, shape))
+        if mask is not None:  # a reduced decode has a mask of its own size too
+            header = header.keeping(min(len(header.decodings), 2) * Mask.memory_bytes(shape))
+        runs = self._mask.runs if self._mask else None
+        if header.unseen_alpha:  # it may be a checkerboard
+            runs = shape[0] * ((shape[1] + 1) // 2)
+        self.header = header._replace(mask_runs=runs)
+
+    def _visible(self, within: Mask | None) -> Mask | None:
+        """That mask, less what the input itself is known to hide."""
+        return within
 
     def keep_to(self, labels: Array) -> None:
         """From now on, also leave out the pixels whose label is 0."""

@@ -1,19 +1,20 @@
-"""Pillow images as input, and the header of anything that Pillow has opened."""
+"""Pillow images as input, and what files have in common with them."""
 
+import math
 import os
 import threading
+from abc import abstractmethod
 
-from PIL import Image, ImageFile, TiffImagePlugin
+from PIL import Image
 
-from edgeseg.cost import Cost
 from edgeseg.errors import ImageError
 from edgeseg.forking import guard_fork
-from edgeseg.source import colour, decoders, metadata, pillow, tiff
-from edgeseg.source.header import Decoding, Header, Picture, Source, checked_shape
+from edgeseg.source import colour, decoders, internals, metadata, pillow, tiff
+from edgeseg.source.header import Header, Picture, Source, checked_shape
 from edgeseg.source.mask import Mask
+from edgeseg.source.reduced import reduced_picture
 from edgeseg.source.reporting import reporting
 
-_NAME = "the PIL image"
 _LOCKS = [threading.Lock() for _ in range(17)]
 for _lock in _LOCKS:  # a child must inherit neither a held lock nor a half-loaded image
     guard_fork(_lock)
@@ -25,79 +26,77 @@ def lock_for(image: Image.Image) -> threading.Lock:
 
 
 class PillowSource(Source):
-    """A Pillow image. One that is not loaded yet gets loaded, at its full size."""
+    """Anything that Pillow has opened."""
 
-    def __init__(self, image: Image.Image, mask: object) -> None:
-        self._image = image
-        with reporting(_NAME, OSError):
-            header, self._mask = describe(image, mask, _NAME, _unread_bytes(image))
-        if header.unseen_alpha and _is_loaded(image):
-            visible = pillow.visible_mask(image, pillow.turn_of(image), self._mask)
-            header = header._replace(
-                mask_runs=visible.runs if visible else None, unseen_alpha=False
-            )
-        self.header = header._replace(decodings=header.decodings[:1])
+    name = "the PIL image"
+
+    @abstractmethod
+    def decode(self, shrink: int = 1) -> pillow.Decoded:
+        """The pixels as they are stored."""
 
     def open(self, shrink: int = 1) -> Picture:
-        picture = pillow.loaded_picture(*self.loaded(), self._mask)
-        return colour.in_srgb(picture, colour.profile_of(self._image))
+        decoded, mask = self.decode(shrink), self._mask
+        if shrink > 1:
+            picture = reduced_picture(decoded, shrink, self.header.shape, mask)
+        elif mask and mask.shape != decoded.shape:
+            raise ImageError(f"{self.name} turns upright to {decoded.shape}: turn the mask.")
+        else:
+            mask = decoded.visible(mask) if self._has_unseen_alpha else mask
+            picture = Picture(decoded.pixels(mask), mask)
+        return colour.in_srgb(picture, colour.profile_of(decoded.image))
 
-    def loaded(self) -> tuple[Image.Image, pillow.Turn]:
-        """The image with its pixels read, and how they become upright."""
+    def _describe(self, image: Image.Image, file_bytes: int | None, by_strips: bool) -> Header:
+        """`file_bytes` is None for an image that is loaded."""
+        shape = checked_shape(image.height, image.width, self.name)
+        if image.format == "TIFF":  # Pillow reports its turned size from the start
+            tiff.check(image, self.name)
+        else:
+            with reporting(self.name):
+                shape = image.size if pillow.turn_of(image)[0] else shape
+        self._has_unseen_alpha = image.has_transparency_data and file_bytes is not None
+        header = Header(shape, unseen_alpha=self._has_unseen_alpha)
+        if file_bytes is not None:
+            header = header._replace(decodings=decoders.decodings(image, file_bytes))
+            header = header.keeping(metadata.memory_bytes(image))
+        header = header._replace(reading_bytes=by_strips * pillow.reading_bytes(image, shape))
+        header = header.keeping(image.has_transparency_data * Mask.memory_bytes(shape))
+        return colour.with_cost(header) if colour.profile_of(image) else header
+
+    def _load(self, image: Image.Image) -> None:
+        limit, pixels = (Image.MAX_IMAGE_PIXELS or math.inf) / 2, image.width * image.height
+        name = self.name
+        if image.format == "AVIF" and pixels > limit:  # the decoder's own message names no cause
+            name += (
+                f", whose {pixels:,} pixels are past Pillow's limit for AVIF of {limit:,.0f} "
+                "(raise PIL.Image.MAX_IMAGE_PIXELS, which is twice that)"
+            )
+        with reporting(name):
+            image.load()
+            pillow.turn_of(image)  # its EXIF may follow its pixels
+
+
+class ImageSource(PillowSource):
+    """A Pillow image. One that is not loaded yet gets loaded, at its full size."""
+
+    def __init__(self, image: Image.Image) -> None:
+        self._image, file, file_bytes = image, getattr(image, "fp", None), None
+        with reporting(self.name, OSError):
+            if not internals.is_loaded(image):
+                if file is None or getattr(file, "closed", False):
+                    raise ImageError(
+                        f"{self.name} was closed before its pixels were loaded: segment it inside "
+                        "its `with` block, call its load() there, or pass its path."
+                    )
+                position, file_bytes = file.tell(), file.seek(0, os.SEEK_END)
+                file.seek(position)
+            header = self._describe(image, file_bytes, by_strips=True)
+        self.header = header._replace(decodings=header.decodings[:1])
+
+    def decode(self, shrink: int = 1) -> pillow.Decoded:
         with lock_for(self._image):
-            return self._image, pillow.load(self._image, _NAME)
+            self._load(self._image)
+            return pillow.Decoded(self._image)
 
-
-def describe(
-    image: Image.Image, mask: object, name: str, file_bytes: int | None
-) -> tuple[Header, Mask | None]:
-    """The header and the user's mask. `file_bytes` is None for an image that is decoded."""
-    checked_shape(image.height, image.width, name)
-    if isinstance(image, TiffImagePlugin.TiffImageFile):
-        tiff.check(image, image.tag_v2, name)
-    options: tuple[Decoding, ...] = (Decoding(1, Cost(0, 0.0)),)
-    if isinstance(image, ImageFile.ImageFile) and file_bytes is not None:
-        options = decoders.decodings(image, file_bytes)
-        held = metadata.memory_bytes(image)
-        options = tuple(option.keeping(held) for option in options)
-    # Pillow turns a TIFF as it loads it, and reports the turned size from the start.
-    with reporting(name):
-        turn = pillow.UPRIGHT if image.format == "TIFF" else pillow.turn_of(image)
-    shape = pillow.upright_shape(image, turn)
-    packed = Mask.of(mask, shape)
-    mask_runs = packed.runs if packed else None
-    if image.has_transparency_data:
-        mask_runs = Mask.most_runs(shape)
-    if masks := (mask is not None) + image.has_transparency_data:
-        options = tuple(
-            option.keeping((masks + (option.shrink > 1)) * Mask.memory_bytes(shape))
-            for option in options
-        )
-    reading_bytes = pillow.reading_bytes(image, shape)
-    if colour.profile_of(image):
-        copies, seconds, tables = colour.cost(shape)
-        reading_bytes += copies
-        options = tuple(
-            Decoding(shrink, Cost(scratch, decoding + seconds, kept + tables))
-            for shrink, (scratch, decoding, kept) in options
-        )
-    return Header(shape, options, reading_bytes, mask_runs, image.has_transparency_data), packed
-
-
-def _is_loaded(image: Image.Image) -> bool:
-    return image._im is not None and not getattr(image, "tile", None)
-
-
-def _unread_bytes(image: Image.Image) -> int | None:
-    file = getattr(image, "fp", None)
-    is_closed = file is None or getattr(file, "closed", False)
-    if is_closed and not _is_loaded(image):
-        raise ImageError(
-            f"{_NAME} was closed before its pixels were loaded: segment it inside its `with` "
-            "block, call its load() there, or pass its path."
-        )
-    if file is None or image._im is not None:
-        return None
-    position, size = file.tell(), file.seek(0, os.SEEK_END)
-    file.seek(position)
-    return size
+    def _visible(self, within: Mask | None) -> Mask | None:
+        is_seen = self._image.has_transparency_data and not self._has_unseen_alpha
+        return self.decode().visible(within) if is_seen else within

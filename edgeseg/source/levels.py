@@ -67,9 +67,9 @@ class Levels(NamedTuple):
             return as_three_channels(scaled.clip(0, 255, out=scaled).astype(np.uint8))
 
 
-def pixels_of(samples: Array, mask: Mask | None) -> Pixels:
+def pixels_of(samples: Array, mask: Mask | None, levels: Levels | None = None) -> Pixels:
     """An (H, W, 1) or (H, W, 3) array of any type, under the range rule."""
-    levels = Levels.find(samples.__getitem__, (samples.shape[0], samples.shape[1]), mask)
+    levels = levels or Levels.find(samples.__getitem__, samples.shape[:2], mask)
     if samples.dtype == np.uint8 and levels == Levels():
         return BytePixels(as_three_channels(samples))
     return _ConvertedPixels(samples, levels)

@@ -21,6 +21,8 @@ class Mask:
     Rows are padded with at least one 0 to whole 64-bit words, so that every run ends inside them.
     """
 
+    dtype = np.dtype(bool)
+
     def __init__(self, shape: Shape, bits: Array) -> None:
         self.shape, self.bits = shape, bits
 
@@ -54,33 +56,23 @@ class Mask:
         return cls.pack(shape, lambda rows: alpha(rows) > faint, within)
 
     @classmethod
-    def of(cls, mask: object, shape: Shape) -> "Mask | None":
+    def of(cls, mask: "Mask | Array | None", shape: Shape) -> "Mask | None":
         """The user's `mask=`, checked against the upright picture."""
         if mask is None:
             return None
-        if isinstance(mask, Mask):
-            if mask.shape != shape:
-                raise ImageError(
-                    f"the mask is {mask.shape} upright, but the image is {shape}: resize it."
-                )
-            return mask
-        array = np.asarray(mask)
-        if array.shape != shape or array.dtype.kind not in "biu":
+        if mask.shape != shape or mask.dtype.kind not in "biu":
             raise ImageError(
-                f"the mask is {array.dtype} with shape {array.shape}, but it must be boolean with "
+                f"the mask is {mask.dtype} with shape {mask.shape}, but it must be boolean with "
                 f"the upright image's shape {shape}: resize it, or compare it with a threshold."
             )
-        return cls.pack(shape, lambda rows: array[rows].astype(bool, copy=False))
+        if isinstance(mask, Mask):
+            return mask
+        return cls.pack(shape, lambda rows: mask[rows].astype(bool, copy=False))
 
     @staticmethod
     def memory_bytes(shape: Shape) -> int:
         """What a mask of this shape holds, and needs to be packed or read."""
         return shape[0] * _row_bytes(shape) + 2 * strip_pixels(shape, _STRIP_PIXELS)
-
-    @staticmethod
-    def most_runs(shape: Shape) -> int:
-        """`runs` for a checkerboard."""
-        return shape[0] * ((shape[1] + 1) // 2)
 
     @cached_property
     def runs(self) -> int:

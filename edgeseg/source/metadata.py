@@ -6,6 +6,8 @@ from typing import IO
 
 from PIL import Image
 
+from edgeseg.source.internals import stored_metadata_bytes
+
 _COPIES = 5  # as read in pieces, joined, trimmed, decoded and parsed
 _PNG_SIGNATURE_BYTES = 8
 _PNG_PIXELS = (b"IDAT", b"fdAT")
@@ -16,11 +18,8 @@ _MOST_INFLATION, _LARGEST_INFLATED = 1032, 1 << 20  # deflate's limit, and Pillo
 def memory_bytes(image: Image.Image) -> int:
     """For an image that has only been opened."""
     parsed = sum(len(value) for value in image.info.values() if isinstance(value, bytes | str))
-    stored = sum(len(segment) for _, segment in getattr(image, "applist", ()))  # JPEG
-    if tags := getattr(image, "tag_v2", None):  # TIFF
-        stored = sum(map(len, tags._tagdata.values()))
-    elif image.format == "PNG" and (file := getattr(image, "fp", None)):
-        stored = _png_bytes(file)
+    file = getattr(image, "fp", None) if image.format == "PNG" else None
+    stored = _png_bytes(file) if file else stored_metadata_bytes(image)
     return _COPIES * max(parsed, stored)
 
 

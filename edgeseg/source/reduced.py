@@ -5,17 +5,26 @@ from collections.abc import Callable
 
 import numpy as np
 
+from edgeseg.cost import Shape
 from edgeseg.native.arrays import Array
+from edgeseg.source.header import Picture
 from edgeseg.source.mask import Mask
+from edgeseg.source.pillow import Decoded
 from edgeseg.source.pixels import Pixels, nearest_indices, strips
 
 _NEIGHBOURS = sorted(itertools.product((0, 1, 2), repeat=2), key=lambda at: at.count(1))[:-1]
 
 
-class EnlargedPixels(Pixels):
-    """The reduced picture, seen at its full size."""
+def reduced_picture(decoded: Decoded, shrink: int, shape: Shape, mask: Mask | None) -> Picture:
+    """The picture at its full `shape`."""
+    assert decoded.view is not None
+    small = mask and _reduce_mask(mask, decoded.view, shrink, decoded.turn[1:])
+    pixels = decoded.pixels(small)
+    return Picture(_EnlargedPixels(pixels, shape), mask, Picture(pixels, small))
 
-    def __init__(self, reduced: Pixels, shape: tuple[int, int]) -> None:
+
+class _EnlargedPixels(Pixels):
+    def __init__(self, reduced: Pixels, shape: Shape) -> None:
         self.shape, self._reduced = shape, reduced
         self._rows, self._columns = map(nearest_indices, reduced.shape, shape)
 
@@ -29,7 +38,7 @@ class EnlargedPixels(Pixels):
         self._reduced.sample(self._rows[ys], self._columns[xs], spread, colours)
 
 
-def reduce_mask(mask: Mask, view: Array, shrink: int, flips: tuple[bool, ...]) -> Mask | None:
+def _reduce_mask(mask: Mask, view: Array, shrink: int, flips: tuple[bool, ...]) -> Mask | None:
     """Which pixels of the reduced `view` hold a pixel of the mask.
 
     Those on the mask's edge are blends with what lies outside, so they get the colour of a

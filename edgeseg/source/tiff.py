@@ -1,18 +1,26 @@
 """The TIFFs whose picture Pillow doesn't give as it opens them."""
 
 import contextlib
+import io
 import struct
 from collections.abc import Mapping
 from typing import IO, Any
 
+import numpy as np
 from PIL import Image
 from PIL.ExifTags import Base as Tag
 
 from edgeseg.errors import ImageError
+from edgeseg.native.arrays import Array
+from edgeseg.source.pixels import strips
+from edgeseg.source.reporting import reporting
 
-SIGNATURES = (b"II*\0", b"MM\0*")
 _SAMPLE_FORMATS = {2: "signed integers", 3: "floats"}
 _RAW_PHOTOMETRICS = (32803, 34892)  # a colour filter array, and linear raw
+_IS_RAW = (
+    ", as a DNG or another raw file does, and Pillow cannot read its full picture: export it as a "
+    "JPEG or TIFF, or develop it with rawpy and pass the array."
+)
 _OF_EVERY_PLANE = (
     *(Tag.ImageWidth, Tag.ImageLength, Tag.Compression, Tag.Predictor),
     *(Tag.RowsPerStrip, Tag.TileWidth, Tag.TileLength),
@@ -28,32 +36,26 @@ def number(tags: Mapping[int, Any], tag: int, default: int = 1) -> int:
     return value if isinstance(value, int) else default
 
 
-def check(image: Image.Image, tags: Mapping[int, Any], name: str) -> None:
+def check(image: Any, name: str) -> None:
     """Refuse an opened TIFF of which Pillow would give only a preview, or one band."""
+    tags = image.tag_v2
     is_preview = number(tags, Tag.NewSubfileType, 0) & 1 and image.tell() == 0
-    has_more = Tag.SubIFDs in tags or Tag.DNGVersion in tags or getattr(image, "is_animated", False)
+    has_more = Tag.SubIFDs in tags or Tag.DNGVersion in tags or image.is_animated
     if is_preview and has_more:
-        raise ImageError(
-            f"{name} starts with a preview of {image.width}×{image.height}, as a DNG or another "
-            "raw file does, and Pillow cannot read the picture behind it: export it as a JPEG or "
-            "TIFF, or develop it with rawpy and pass the array."
-        )
+        raise ImageError(f"{name} starts with a preview of {image.width}×{image.height}{_IS_RAW}")
     if len(image.getbands()) == 1 and number(tags, Tag.SamplesPerPixel) > 2:
         raise _bands_error(tags, name)
 
 
 def explain(file: IO[bytes], name: str) -> None:
-    """Say why Pillow couldn't open a TIFF, if its header is sound."""
+    """Say why Pillow couldn't open a file, if it has the sound header of a TIFF."""
     tags: dict[int, Any] = {}
-    with contextlib.suppress(Exception):  # then it is damaged, which the caller says
+    with contextlib.suppress(Exception):  # then it has none, which the caller says
         file.seek(0)
         (exif := Image.Exif()).load_from_fp(file)
         tags = dict(exif)
     if number(tags, Tag.PhotometricInterpretation) in _RAW_PHOTOMETRICS:
-        raise ImageError(
-            f"{name} is a DNG or another raw file, which Pillow cannot develop: export it as a "
-            "JPEG or TIFF, or develop it with rawpy and pass the array."
-        )
+        raise ImageError(f"{name} holds a sensor's raw samples{_IS_RAW}")
     if Tag.BitsPerSample in tags and Tag.ImageWidth in tags:
         raise _bands_error(tags, name)
 
@@ -74,7 +76,22 @@ def has_deep_planes(image: Image.Image) -> bool:
     return layout == (2, 16) and image.mode in ("RGB", "RGBA")
 
 
-def plane_file(file: IO[bytes], tags: Any, plane: int, name: str) -> bytes:
+def read_planes(image: Any, name: str) -> Array:
+    """Such an image as it is stored: (h, w, bands) uint16."""
+    height, width = image.tag_v2[Tag.ImageLength], image.tag_v2[Tag.ImageWidth]
+    planes = np.empty((len(image.mode), height, width), np.uint16)
+    for band, plane in enumerate(planes):
+        with reporting(name, OSError):
+            encoded = io.BytesIO(_plane_file(image.fp, image.tag_v2, band, name))
+        with reporting(name), Image.open(encoded) as grey:
+            grey.load()
+        for rows in strips((height, width)):
+            plane[rows] = grey.crop((0, rows.start, width, rows.stop))
+        del grey, encoded
+    return planes.transpose(1, 2, 0)
+
+
+def _plane_file(file: IO[bytes], tags: Any, plane: int, name: str) -> bytes:
     """One plane as a grey TIFF of its own, which Pillow reads at its full depth."""
     places = (Tag.StripOffsets, Tag.StripByteCounts)
     if Tag.TileOffsets in tags:

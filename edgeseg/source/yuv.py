@@ -12,7 +12,6 @@ from edgeseg.native import helper, kernel
 from edgeseg.native.arrays import I32, U8, Array, ConstU8, U8x2, U8x3
 from edgeseg.source.header import Decoding, Header, Picture, Source, checked_shape
 from edgeseg.source.levels import sampled
-from edgeseg.source.mask import Mask
 from edgeseg.source.pixels import RandomAccessPixels, strip_pixels
 from edgeseg.source.strided import byte_span
 
@@ -81,7 +80,7 @@ def check_width(width: object, channels: object) -> None:
 class YuvSource(Source):
     """A uint8 frame. `width` is the picture's, where the camera pads its rows."""
 
-    def __init__(self, frame: Array, mask: object, channels: str, width: int | None) -> None:
+    def __init__(self, frame: Array, channels: str, width: int | None) -> None:
         name, space = _names(channels)
         if space and space not in _SPACES:
             raise unknown_name("colour space", space, _SPACES)
@@ -92,14 +91,8 @@ class YuvSource(Source):
         shape = checked_shape(height, stride if width is None else int(width), "the frame")
         if shape[1] > stride:
             raise ImageError(f"width is {width}, but the frame's rows hold only {stride} pixels.")
-        self._mask = Mask.of(mask, shape)
-        kept = Mask.memory_bytes(shape) if mask is not None else 0
-        self.header = Header(
-            shape,
-            (Decoding(1, Cost(0, height * shape[1] * _SECONDS_PER_PIXEL, kept)),),
-            reading_bytes=8 * strip_pixels(shape),
-            mask_runs=self._mask.runs if self._mask else None,
-        )
+        decoding = Decoding(1, Cost(0, height * shape[1] * _SECONDS_PER_PIXEL))
+        self.header = Header(shape, (decoding,), 8 * strip_pixels(shape))
 
     def open(self, shrink: int = 1) -> Picture:
         space = self._space or self._likely_space()
