@@ -5,19 +5,17 @@ from numbers import Integral
 import numpy as np
 from numpy.typing import ArrayLike
 
-from edgeseg import pipeline
 from edgeseg.coarse.registry import MethodLike
+from edgeseg.enlarging import Enlarge
 from edgeseg.errors import ImageError
 from edgeseg.native.arrays import Array
-from edgeseg.native.threads import MAX_THREADS
-from edgeseg.output.segmentation import Segmentation
-from edgeseg.planning import machine
+from edgeseg.output.segmentation import Segmentation, segment
+from edgeseg.pipeline import SEGMENTING, Decode, Job
 from edgeseg.planning.options import Options
 from edgeseg.planning.plan import Plan
 from edgeseg.planning.planner import make_plan
 from edgeseg.planning.profile import ProfileLike
-from edgeseg.refinement.refiner import Mode, Refiner
-from edgeseg.refinement.values import refine_values
+from edgeseg.refinement.refiner import Mode
 from edgeseg.source import ImageLike, MaskLike, source_of
 from edgeseg.source.header import Source
 from edgeseg.source.yuv import check_width, is_yuv
@@ -64,7 +62,7 @@ def run(
     options = Options.checked(
         profile, method, n_segments, scale, max_memory, max_time, merge, refine
     )
-    return Segmentation(*pipeline.segment(_source(image, mask, channels, width, options), options))
+    return segment(_source(image, mask, channels, width, options), options)
 
 
 def plan(
@@ -89,18 +87,26 @@ def plan(
     if isinstance(image, tuple | list) and all(isinstance(side, Integral) for side in image):
         image = _stand_in(image, channels)
         channels = channels if is_yuv(channels) else "RGB"
-    return make_plan(_source(image, mask, channels, width, options).header, options, will_run=False)
+    header = _source(image, mask, channels, width, options).header
+    return make_plan(SEGMENTING, header, options, will_run=False)[1]
 
 
 def refine(
-    image: ImageLike, coarse_labels: ArrayLike, *, mode: Mode = "cascade", channels: str = "RGB"
+    image: ImageLike,
+    coarse_labels: ArrayLike,
+    profile: ProfileLike = "host",
+    *,
+    max_memory: int | str | None = None,
+    mode: Mode = "cascade",
+    channels: str = "RGB",
 ) -> Array:
     """Enlarge any low-resolution label map or mask so that its boundaries follow the image's.
 
     `coarse_labels` covers the whole upright image. The result is (H, W) with the same dtype and
-    values; 0 is a label like any other, and transparency is ignored.
+    values; 0 is a label like any other, and transparency is ignored. The options are those of
+    `run`, with `mode` for its `refine`, and the result counts towards the memory budget.
     """
-    refiner = Refiner(mode, min(machine.cores(), MAX_THREADS))
+    options = Options.checked(profile, scale=1, max_memory=max_memory, refine=mode)
     source, coarse = source_of(image, None, channels), np.asarray(coarse_labels)
     height, width = source.header.shape
     if coarse.ndim != 2 or not (0 < coarse.shape[0] <= height and 0 < coarse.shape[1] <= width):
@@ -108,15 +114,15 @@ def refine(
             f"the coarse labels have shape {coarse.shape}, but they must be (h, w) and no larger "
             f"than the upright image, {(height, width)}."
         )
-    return refine_values(refiner, source.open()._replace(mask=None), coarse)
+    source.header = source.header.under(None)
+    return Job.planned((Decode(keep=False), Enlarge(coarse)), source, options).execute().labels
 
 
 def _source(
     image: object, mask: object, channels: str, width: int | None, options: Options
 ) -> Source:
     check_width(width, channels)
-    budget = options.max_memory or options.profile.call_budget
-    return source_of(image, mask, channels, width, budget)
+    return source_of(image, mask, channels, width, options.budget)
 
 
 def _stand_in(shape: tuple | list, channels: str) -> Array:

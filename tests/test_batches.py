@@ -18,7 +18,7 @@ from PIL import Image
 from PIL.PngImagePlugin import PngInfo
 
 import edgeseg
-from edgeseg import pipeline
+from edgeseg.batch import task
 from edgeseg.cli import main
 from edgeseg.output import png
 
@@ -325,7 +325,7 @@ def test_an_interruption_leaves_whole_files_only(capsys, monkeypatch):
 def test_jobs_share_the_budget(plans_in_budget, monkeypatch):
     paths = [shutil.copy("photos/a.jpg", f"{index}.jpg") for index in range(8)]
     budget = edgeseg.plan(paths[0]).memory_bytes * plans_in_budget + 1000
-    real, running, seen = pipeline.segment, [], []
+    real, running, seen = task.segment, [], []
     together = threading.Barrier(plans_in_budget, timeout=30)
 
     def counted(source, options):
@@ -338,7 +338,7 @@ def test_jobs_share_the_budget(plans_in_budget, monkeypatch):
         return outcome
 
     expected = edgeseg.run(paths[0], max_memory=budget)
-    monkeypatch.setattr(pipeline, "segment", counted)
+    monkeypatch.setattr(task, "segment", counted)
     items = edgeseg.run_many(paths, jobs=4, max_memory=budget)
     assert max(seen) == plans_in_budget
     assert all(np.array_equal(item, expected) and item.plan == expected.plan for item in items)

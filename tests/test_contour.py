@@ -46,7 +46,7 @@ def plain_network(rgb):
         enlarged = layer(f"up.{level}", features).repeat(2, 0).repeat(2, 1)
         features = (skip + enlarged[: skip.shape[0], : skip.shape[1]]).clip(0)
         features = layer(f"decode.{level}", features).clip(0)
-    head = layer("head.0", features).clip(boundaries.LEAST_LOGIT)
+    head = layer("head", features).clip(boundaries.LEAST_LOGIT)
     cells = head[..., :4].reshape(*head.shape[:2], 2, 2).swapaxes(1, 2)
     return cells.reshape(2 * len(head), -1)[:height, :width]
 

@@ -11,6 +11,7 @@ from scipy.sparse.csgraph import minimum_spanning_tree
 import edgeseg
 from edgeseg.refinement import band_graph, paper
 from edgeseg.refinement.propagator import label_of, seed
+from edgeseg.structures.counting_sort import Sorting
 
 
 def textbook_kruskal(edges, seeds, nodes):
@@ -96,8 +97,8 @@ def test_the_cascades_shortcut_for_light_edges_is_still_kruskal(number):
     seeds = dict(enumerate(prior[:6].tolist()))
     expected = textbook_kruskal(np.column_stack([weights, edges]).tolist(), seeds, nodes)
     parent = np.array([seed(seeds.get(node, 0)) for node in range(nodes)], np.int32)
-    scratch = np.empty(80, np.uint16), np.empty(256, np.uint32), np.empty(80, np.uint32)
-    band_graph.propagate(edges, colours, prior, *scratch, parent)
+    graph = band_graph.Graph(prior, prior, parent, prior, edges, np.int32([nodes, 80]))
+    band_graph.propagate(graph, colours, np.empty(80, np.uint16), Sorting.empty(256, 80))
     assert [label_of(parent.astype(int), node) for node in range(nodes)] == expected.tolist()
 
 

@@ -25,6 +25,7 @@ from PIL import Image
 from edgeseg.errors import BudgetError
 from edgeseg.memory.probe import probe
 from edgeseg.memory.verify import Verification
+from edgeseg.pipeline import SEGMENTING
 from edgeseg.planning.options import Options
 from edgeseg.planning.planner import make_plan
 
@@ -131,10 +132,12 @@ def _budget(case, header):
     if case.budget == "default":
         return "8GB"
     try:
-        make_plan(header, Options.checked(**case.options, max_memory=1))
+        make_plan(SEGMENTING, header, Options.checked(**case.options, max_memory=1))
     except BudgetError as error:
         smallest = error.needed_bytes
-    ample = make_plan(header, Options.checked(**case.options, max_memory="8GB")).memory_bytes
+    ample = make_plan(SEGMENTING, header, Options.checked(**case.options, max_memory="8GB"))[
+        1
+    ].memory_bytes
     share = {"smallest": 0, "tight": 0.1, "halfway": 0.5}[case.budget]
     return smallest + round(share * (ample - smallest))
 

@@ -19,7 +19,7 @@ from edgeseg.native.arrays import LANES, Array
 from edgeseg.networks.boundaries import BOUNDARIES, CONTRAST_FLOOR
 from edgeseg.networks.weights import Convolutions, weights_path, write_weights
 
-_, _, WIDTHS, DEPTHS, DECODED, _ = BOUNDARIES
+_, _, WIDTHS, DEPTHS, DECODED = BOUNDARIES
 WEIGHTS = weights_path(BOUNDARIES.name)
 STEPS = 30_000
 BATCH = 8
@@ -80,7 +80,7 @@ class Network(nn.Module):
         """Plain convolutions. A residual link is a 1 added at the centre of a filter."""
         self.eval()
         convolutions = {
-            "head.0": (self.head.weight.numpy(force=True), self.head.bias.numpy(force=True))
+            "head": (self.head.weight.numpy(force=True), self.head.bias.numpy(force=True))
         }
         for name, layer in self.named_modules():
             if isinstance(layer, Layer):

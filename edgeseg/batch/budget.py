@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 from edgeseg.batch import overlays
 from edgeseg.errors import BudgetError
+from edgeseg.pipeline import SEGMENTING
 from edgeseg.planning import machine
 from edgeseg.planning.options import Options
 from edgeseg.planning.planner import make_plan
@@ -21,7 +22,7 @@ class SharedBudget:
     def __init__(self, options: Options) -> None:
         free = machine.free_bytes()
         self._options = options
-        self._total = min(options.max_memory or options.profile.call_budget or free, free)
+        self._total = min(options.budget or free, free)
         self._left = self._total
         self._queue = threading.Lock()  # small images don't overtake a large one that waits
         self._changed = threading.Condition()
@@ -44,7 +45,7 @@ class SharedBudget:
     def _needed(self, header: Header, overlay: bool) -> int:
         """An image that is short of memory runs alone: it may be the other jobs that hold it."""
         try:
-            plan = make_plan(header, self._options)
+            _, plan = make_plan(SEGMENTING, header, self._options)
         except BudgetError:
             return self._total
         if plan.short_of_memory:

@@ -11,7 +11,6 @@ from typing import Any
 
 import numpy as np
 
-from edgeseg import pipeline
 from edgeseg.batch import overlays
 from edgeseg.batch.budget import SharedBudget
 from edgeseg.batch.naming import Paths
@@ -19,7 +18,7 @@ from edgeseg.batch.origin import Origin
 from edgeseg.errors import ImageError, OptionError
 from edgeseg.native.arrays import Array
 from edgeseg.output import files
-from edgeseg.output.segmentation import Segmentation, load
+from edgeseg.output.segmentation import Segmentation, load, segment
 from edgeseg.planning.options import Options
 from edgeseg.planning.plan import Plan
 from edgeseg.saving import start_of
@@ -113,7 +112,7 @@ class Task:
         with contextlib.ExitStack() as held:
             if self.budget:
                 held.enter_context(self.budget.room_for(source.header, bool(overlay)))
-            result = Segmentation(*pipeline.segment(source, self.options))
+            result = segment(source, self.options)
             record = files.Record(
                 result.n_segments, result.plan, result.timings, str(origin) if origin else None
             )

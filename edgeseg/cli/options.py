@@ -1,10 +1,10 @@
 """The options that several commands share."""
 
 import argparse
-from typing import Any, get_args
+from typing import Any
 
 from edgeseg.coarse.registry import DEFAULT_METHOD, method_names
-from edgeseg.refinement.refiner import Mode
+from edgeseg.refinement.labelling import REFINERS
 
 
 def add_run_options(parser: argparse.ArgumentParser) -> None:
@@ -17,7 +17,7 @@ def add_run_options(parser: argparse.ArgumentParser) -> None:
     add("--max-memory", metavar="SIZE", help="a hard ceiling, such as 64MB")
     add("--max-time", metavar="TIME", help="a target, such as 50ms")
     add("--no-merge", dest="merge", action="store_false", help="keep the method's own regions")
-    add("--refine", default="cascade", help=f"{', '.join(get_args(Mode))} (default: cascade)")
+    add("--refine", default="cascade", help=f"{', '.join(REFINERS)} (default: cascade)")
 
 
 def run_options(args: argparse.Namespace) -> dict[str, Any]:

@@ -15,6 +15,7 @@ from edgeseg.memory.heap import Allocation, Tally, recorded
 from edgeseg.planning import machine
 from edgeseg.planning.profile import Profile, ProfileLike
 from edgeseg.planning.units import format_bytes, parse_bytes
+from edgeseg.prepared import release_pixels
 from edgeseg.saving import replacing
 
 _SAMPLE_SECONDS = 0.001
@@ -153,7 +154,8 @@ class _Watch:
         cleanup = contextlib.ExitStack()
         try:
             with self._paused():
-                gc.collect()  # or garbage that is freed inside the block would hide its growth
+                release_pixels()
+                gc.collect()  # or what is freed inside the block would hide its growth
                 if block.max_memory or self._reset_mark() > resident.current() + _RESET_SLACK:
                     cleanup.enter_context(self._sampling(block))
                 cleanup.enter_context(self._counting(block))

@@ -1,31 +1,25 @@
 """Measures one call stage by stage. `verify` runs this module as a fresh process."""
 
 import contextlib
+import functools
 import json
 import sys
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from edgeseg import pipeline
 from edgeseg.errors import EdgesegError
 from edgeseg.memory import resident
 from edgeseg.memory.measure import Measurement, measure
+from edgeseg.pipeline import SEGMENTING, Job
 from edgeseg.planning.options import Options
 from edgeseg.source import source_of
 from edgeseg.source.header import Source
 
 
-class _StagePeaks(pipeline.Stopwatch):
-    def __init__(self, measurement: Measurement) -> None:
-        super().__init__()
-        self._measurement = measurement
-        self.peaks: dict[str, int] = {}
-
-    @contextlib.contextmanager
-    def stage(self, name: str) -> Iterator[None]:
-        with super().stage(name):
-            yield
-        self.peaks[name] = self._measurement.rss_so_far()
+@contextlib.contextmanager
+def _noting_peak(used: Measurement, peaks: dict[str, int], stage: str) -> Iterator[None]:
+    yield
+    peaks[stage] = used.rss_so_far()
 
 
 def probe(
@@ -41,15 +35,15 @@ def probe(
     """
     runs = []
     for _ in range(2):
+        peaks: dict[str, int] = {}
         with measure() as used:
-            watch = _StagePeaks(used)
-            plan = pipeline.segment(new_source(), options, watch).plan
-        runs.append((used, watch.peaks))
+            watch = functools.partial(_noting_peak, used, peaks)
+            plan = Job.planned(SEGMENTING, new_source(), options).execute(watch).plan
+        runs.append((used, peaks))
     report = {
         "plan": plan.to_dict(),
         "stage_bytes": {
-            name: max(min(peaks[name], used.rss_bytes) for used, peaks in runs)
-            for name in watch.peaks
+            name: max(min(peaks[name], used.rss_bytes) for used, peaks in runs) for name in peaks
         },
         "measured_bytes": max(used.rss_bytes for used, _ in runs),
         "loading_bytes": runs[0][0].loading_bytes,
@@ -58,7 +52,7 @@ def probe(
     }
     if heap or capture:  # last, so that memray's own memory is in none of the figures above
         with measure(heap=True, capture=capture) as used:
-            pipeline.segment(new_source(), options)
+            Job.planned(SEGMENTING, new_source(), options).execute()
         report["heap_bytes"] = used.heap_bytes
     return report
 

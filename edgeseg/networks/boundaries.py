@@ -8,7 +8,7 @@ from edgeseg.networks.layers import feature_map
 from edgeseg.networks.unet import UNet
 
 # The head gives each half-size pixel the answers for the 2×2 picture pixels under it.
-BOUNDARIES = UNet("boundaries", 3, (32, 32, 48, 64), (1, 2, 2, 2), (16, 32, 48), (3,))
+BOUNDARIES = UNet("boundaries", 3, (32, 32, 48, 64), (1, 2, 2, 2), (16, 32, 48))
 WEIGHT_BYTES = 1_400_000  # as float32, with the room that reading them takes
 CONTRAST_FLOOR = 16  # grey levels added to the deviation, so that flat pictures stay flat
 LEAST_LOGIT = -30.0  # keeps the exponential finite
@@ -16,7 +16,7 @@ LEAST_LOGIT = -30.0  # keeps the exponential finite
 
 def boundary_logits(rgb: Array, threads: int = 1) -> Array:
     """Float32 (h, w) log-odds of a boundary in uint8 (h, w, 3) `rgb`."""
-    (head,) = BOUNDARIES.forward(_standardised(rgb), threads)
+    head = BOUNDARIES.forward(_standardised(rgb), threads)
     logits = np.empty(rgb.shape[:2], np.float32)
     _unfold(head, logits)
     return logits

@@ -18,11 +18,10 @@ class UNet(NamedTuple):
     widths: tuple[int, ...]  # channels at each level
     depths: tuple[int, ...]  # layers at each level on the way down, after the one that halves it
     decoded: tuple[int, ...]  # channels that each level but the last ends with on the way up
-    heads: tuple[int, ...]  # the filter side of the 16-channel output of level 0, 1, ...
 
-    def forward(self, features: Array, threads: int = 1) -> list[Array]:
-        """The heads' feature maps, for one with even sides."""
-        layers, skips, outputs = shipped_layers(self.name), [], []
+    def forward(self, features: Array, threads: int = 1) -> Array:
+        """A half-size feature map of 16 channels, from one with even sides."""
+        layers, skips = shipped_layers(self.name), []
         for level, depth in enumerate(self.depths):
             features = convolve(features, layers[f"down.{level}"], threads, stride=2)
             for index in range(depth):
@@ -33,9 +32,7 @@ class UNet(NamedTuple):
             features = convolve(features, layers[f"up.{level}"], threads, floor=-np.inf)
             features = add_enlarged(skips.pop(), features)
             features = convolve(features, layers[f"decode.{level}"], threads)
-            if level < len(self.heads):
-                outputs.append(convolve(features, layers[f"head.{level}"], threads, floor=-np.inf))
-        return outputs[::-1]
+        return convolve(features, layers["head"], threads, floor=-np.inf)
 
     def memory_bytes(self, shape: Shape) -> int:
         """The most that `forward` holds at once for an input of this size."""

@@ -5,11 +5,11 @@ from numbers import Integral
 import numpy as np
 from PIL import Image
 
-from edgeseg.cost import Shape
 from edgeseg.errors import OptionError
 from edgeseg.native import helper, kernel
 from edgeseg.native.arrays import U32, Array, U8x3, U32x2
 from edgeseg.output.regions import COLOURS, ConstLabelMap, measure_regions, tile_width
+from edgeseg.refinement.nearest import resized
 from edgeseg.source.internals import shared_image
 from edgeseg.source.pixels import Pixels, nearest_indices, strips
 from edgeseg.source.strided import ByteImage
@@ -64,11 +64,6 @@ def reduced(labels: Array, max_side: int | None) -> Array:
         return labels
     height, width = (max(1, round(side * max_side / max(labels.shape))) for side in labels.shape)
     return resized(labels, (height, width))
-
-
-def resized(labels: Array, shape: Shape) -> Array:
-    """Nearest-neighbour resampling."""
-    return labels[np.ix_(*map(nearest_indices, labels.shape, shape))]
 
 
 def _checked_pixels(value: object, name: str) -> int:

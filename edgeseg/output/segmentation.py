@@ -10,15 +10,17 @@ import numpy as np
 from PIL import Image
 
 from edgeseg.errors import EdgesegError, ImageError, OptionError
-from edgeseg.native.arrays import Array, label_dtype
+from edgeseg.native.arrays import Array
 from edgeseg.output import exports, files, pictures
 from edgeseg.output.borders import touching_pairs
+from edgeseg.output.cuts import Cut, DrawHeights
 from edgeseg.output.regions import measure_regions
-from edgeseg.pipeline import CoarseWork, Stopwatch, refined_cut, refiner_of
-from edgeseg.planning.options import checked_count
+from edgeseg.pipeline import SEGMENTING, Job, Refine
+from edgeseg.planning.options import Options, checked_count
 from edgeseg.planning.plan import Plan
 from edgeseg.saving import identity
 from edgeseg.source import ImageLike, path_of, source_of
+from edgeseg.source.header import Source
 from edgeseg.source.pixels import Pixels
 
 _PREVIEW_SIDE = 800
@@ -29,15 +31,15 @@ class Segmentation:
     """Labels for every pixel, with the plan that made them. `np.asarray` gives the labels.
 
     A result refers to its input rather than copying it. Methods that need the picture read the
-    array, or decode the file, again. A result from `load` or a `Stream` has no picture: those
-    methods then take it as `image`, with `channels` as in `run`.
+    array again, or decode the file again if another has been decoded since. A result from `load`
+    or a `Stream` has no picture: those methods then take it as `image`, with its `channels`.
     """
 
     labels: Array  # (H, W) uint16, or uint32 past 65,535 segments; 0 is outside the mask
     n_segments: int
     plan: Plan
     timings: dict[str, float]  # seconds for each stage
-    _work: CoarseWork | None = field(default=None, repr=False)
+    _work: Cut | None = field(default=None, repr=False)
     _channels: str = field(default="RGB", repr=False)  # of a frame that is passed as `image`
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
@@ -124,7 +126,7 @@ class Segmentation:
         """The coarse map, the uncertain bands and the result, each at most `max_side` long."""
         from edgeseg.output.stages import stages_picture  # its fonts take long to import
 
-        return stages_picture(self.labels, self._coarse_work("stages"), self.plan, max_side)
+        return stages_picture(self.labels, self._coarse_work("stages"), max_side)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the labels and the plan for `edgeseg.load`, as a 16-bit .png or an .npz."""
@@ -160,20 +162,12 @@ class Segmentation:
         Give `n_segments`, which the working image's pixel count bounds, or a `threshold` in 0..1
         on the scale of `boundaries`, where 0.5 is the default cut.
         """
-        source, hierarchy, _ = self._coarse_work("cut")
+        work = self._coarse_work("cut")
         if threshold is None:
-            segments = checked_count(n_segments)
-        elif n_segments is None and isinstance(threshold, Real) and 0 <= threshold <= 1:
-            segments = hierarchy.tree().segments_at(threshold)
-        else:
-            raise OptionError("cut takes either n_segments or a threshold from 0 to 1.")
-        stopwatch = Stopwatch()
-        with stopwatch.stage("decode"):
-            picture = source.open(self.plan.decode_shrink)
-        with stopwatch.stage("refine"):
-            labels, count = refined_cut(picture, hierarchy, self.plan, segments, threshold is None)
-        work = CoarseWork(source, hierarchy, segments)
-        return Segmentation(labels, count, self.plan, stopwatch.timings, work)
+            return _result_of(work.again(Refine(), checked_count(n_segments)))
+        if n_segments is None and isinstance(threshold, Real) and 0 <= threshold <= 1:
+            return _result_of(work.again(Refine(), None, threshold))
+        raise OptionError("cut takes either n_segments or a threshold from 0 to 1.")
 
     def boundaries(self) -> Array:
         """A soft boundary map: (H, W) float32 in 0..1, the merge tree's height at each boundary.
@@ -181,13 +175,9 @@ class Segmentation:
         A pixel stands for the boundary to its right and below it. Values above 0.5 survive the
         default cut.
         """
-        source, hierarchy, _ = self._coarse_work("boundaries")
-        leaves = hierarchy.cut(hierarchy.leaves.n_regions)
-        labels = np.empty(self.labels.shape, label_dtype(leaves.n_segments))
-        refiner_of(self.plan).fill(source.open(self.plan.decode_shrink), leaves.labels, labels)
-        return hierarchy.tree().boundary_map(labels)
+        return self._coarse_work("boundaries").again(DrawHeights(), None).labels
 
-    def _coarse_work(self, method: str) -> CoarseWork:
+    def _coarse_work(self, method: str) -> Cut:
         if self._work is None:
             raise EdgesegError(
                 f"{method}() needs the image and its merge tree, which this result doesn't hold: "
@@ -196,7 +186,9 @@ class Segmentation:
         return self._work
 
     def _spare_input(self, path: str | os.PathLike[str], image: ImageLike | None = None) -> None:
-        inputs = filter(None, (path_of(image), self._work.source.path if self._work else None))
+        inputs = filter(
+            None, (path_of(image), self._work.prepared.source.path if self._work else None)
+        )
         if identity(path) in map(identity, inputs):
             raise OptionError(
                 f"writing {os.fspath(path)!r} would replace the image that was segmented: choose "
@@ -207,7 +199,9 @@ class Segmentation:
         if image is None:
             if self._work is None:
                 raise ImageError("this result doesn't hold its picture: pass that as image=.")
-            return self._work.source.open(self.plan.decode_shrink).pixels
+            return self._work.prepared.picture(
+                self.plan.decode_shrink, not self.plan.short_of_memory
+            ).pixels
         channels = channels or (self._channels if isinstance(image, np.ndarray) else "RGB")
         source = source_of(image, None, channels, self.labels.shape[1])
         if self.n_segments and source.header.shape == self.labels.shape:
@@ -219,6 +213,16 @@ class Segmentation:
                 "pass the picture that was segmented."
             )
         return pixels
+
+
+def segment(source: Source, options: Options) -> Segmentation:
+    """Plan, then run every stage."""
+    return _result_of(Job.planned(SEGMENTING, source, options).execute())
+
+
+def _result_of(job: Job) -> Segmentation:
+    work = Cut(job.prepared, job.recipe, job.segments)
+    return Segmentation(job.labels, job.count, job.plan, job.timings, work)
 
 
 def load(path: str | os.PathLike[str]) -> Segmentation:

@@ -5,29 +5,31 @@ from PIL import Image, ImageDraw
 
 from edgeseg.native.arrays import Array
 from edgeseg.output import pictures
-from edgeseg.pipeline import CoarseWork
-from edgeseg.planning.plan import Plan
+from edgeseg.output.cuts import Cut
+from edgeseg.refinement.nearest import resized
 
 _GAP, _CAPTION = 8, 28  # pixels
-_BAND_CELLS = {"cascade": 2, "paper": 4, "nearest": 0}  # a band's whole width, in coarse cells
 _BAND_COLOUR = (0, 230, 255)
 
 
-def stages_picture(labels: Array, work: CoarseWork, plan: Plan, max_side: int) -> Image.Image:
-    """The coarse map, the bands around its boundaries and the result, side by side."""
-    pixels = work.source.open(plan.decode_shrink).pixels
-    result = pictures.reduced(labels, max_side)
+def stages_picture(labels: Array, work: Cut, max_side: int) -> Image.Image:
+    """The coarse map, the cells that refinement first finds uncertain, and the result."""
+    prepared, recipe, segments = work
+    pixels, box = prepared.picture(recipe.decoding.shrink, keep=False).pixels, recipe.header.box
+    result = np.ascontiguousarray(pictures.reduced(labels[box or ...], max_side))
     height, width = result.shape
-    coarse = work.hierarchy.cut(work.segments).labels.astype(np.uint32)
-    enlarged = pictures.resized(coarse, (height, width)) * (result > 0)
-    band = round(_BAND_CELLS[plan.refine] * width / coarse.shape[1])
-    banded = enlarged if _BAND_CELLS[plan.refine] else np.zeros_like(enlarged)
+    pixels = pixels.cropped(box) if box else pixels
+    coarse = prepared.hierarchy.cut(segments).labels.astype(np.uint32)
+    enlarged = resized(coarse, (height, width)) * (result > 0)
+    uncertain = resized(recipe.refiner(1).uncertain(coarse, pixels.shape), (height, width))
+    banded = pictures.overlay(np.zeros_like(result), pixels, _BAND_COLOUR, 1)
+    banded.paste(_BAND_COLOUR, mask=Image.fromarray(uncertain & (result > 0)))
     panels = {
         "coarse map, {1}x{0}".format(*coarse.shape): pictures.painted(
             enlarged, pictures.distinct_palette(coarse)
         ),
-        "uncertain bands": pictures.overlay(banded, pixels, _BAND_COLOUR, max(band, 1)),
-        "result, {1}x{0}".format(*labels.shape): pictures.overlay(
+        "uncertain bands": banded,
+        "result, {1}x{0}".format(*pixels.shape): pictures.overlay(
             result, pixels, pictures.YELLOW, None
         ),
     }

@@ -5,9 +5,10 @@ from numbers import Integral, Real
 
 from edgeseg.coarse.method import Linkage, Method
 from edgeseg.coarse.registry import DEFAULT_METHOD, MethodLike, method_of
-from edgeseg.errors import OptionError
+from edgeseg.errors import OptionError, unknown_name
 from edgeseg.planning.profile import Profile, ProfileLike
 from edgeseg.planning.units import parse_bytes, parse_seconds
+from edgeseg.refinement.labelling import REFINERS
 from edgeseg.refinement.refiner import Mode, Refiner
 
 
@@ -22,7 +23,7 @@ class Options:
     max_memory: int | None
     max_time: float | None
     merge: bool
-    refine: Mode
+    refiner: type[Refiner]
 
     @classmethod
     def checked(
@@ -42,6 +43,8 @@ class Options:
             raise OptionError(f"scale is {scale!r}, but λ must be above 0 and at most 1.")
         if n_segments is not None and not merge:
             raise OptionError("n_segments is a cut of the merge tree: leave out merge=False.")
+        if refine not in list(REFINERS):
+            raise unknown_name("refinement", refine, REFINERS)
         return cls(
             device,
             method_of((device.method or DEFAULT_METHOD) if method is None else method),
@@ -50,8 +53,17 @@ class Options:
             None if max_memory is None else parse_bytes(max_memory),
             None if max_time is None else parse_seconds(max_time),
             bool(merge),
-            Refiner(refine).mode,
+            REFINERS[refine],
         )
+
+    @property
+    def budget(self) -> int | None:
+        """What the call may add to the process; None is whatever is free."""
+        return self.max_memory or self.profile.call_budget
+
+    @property
+    def time_target(self) -> float | None:
+        return self.max_time or self.profile.max_time
 
     @property
     def linkage(self) -> Linkage | None:

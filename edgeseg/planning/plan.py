@@ -53,10 +53,10 @@ class Plan:
         tuples["stages"] = tuple(StagePlan(**stage) for stage in fields["stages"])
         return cls(**fields | tuples)
 
-    def transposed(self) -> "Plan":
-        """The plan for the same image on its side."""
-        shape, working = self.shape[::-1], self.working_shape[::-1]
-        return dataclasses.replace(self, shape=shape, working_shape=working)
+    @property
+    def decoding_seconds(self) -> float:
+        """The part of `seconds` that it takes to get at the pixels."""
+        return sum(stage.seconds for stage in self.stages if stage.name == "decode")
 
     def __str__(self) -> str:
         memory, time = f"at most {format_bytes(self.memory_bytes)}", format_seconds(self.seconds)

@@ -6,6 +6,7 @@ nothing, can run on any number of threads with the same result.
 """
 
 import functools
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -15,8 +16,9 @@ from edgeseg.native.threads import share
 from edgeseg.refinement import band, band_graph, seams
 from edgeseg.refinement.band import Step, Window
 from edgeseg.refinement.nearest import enlarge, split_rows
+from edgeseg.refinement.refiner import Refiner
 from edgeseg.source.header import Header, Picture
-from edgeseg.source.pixels import WIDEST_SPREAD
+from edgeseg.source.pixels import WIDEST_SPREAD, nearest_indices
 from edgeseg.structures.counting_sort import Sorting
 
 _FEWEST_CELLS, _MOST_CELLS = 3072, 32768
@@ -39,14 +41,40 @@ class Workspace:
         self.row = np.empty(shape[1] + 1, np.int32)
 
 
-def cost(header: Header, working: Shape, threads: int, lean: bool) -> Cost:
-    """The cost of `cascade`, labels apart."""
-    height, width = header.shape
-    workspace = _capacity(header.shape, lean) * _BYTES_A_CELL + 8 * width + header.reading_bytes
-    # A photo's boundaries are some ten times as long as its side.
-    band_seconds = sum(1 / step.cell * step.split for step in steps(header.shape, working))
-    seconds = 0.35e-9 * height * width + 1.05e-6 * (height * width) ** 0.5 * band_seconds
-    return Cost(threads * workspace + 32 * (height + width), seconds)
+@dataclass(frozen=True)
+class Cascade(Refiner):
+    """The default refiner. One that is used again keeps its buffers."""
+
+    name = "cascade"
+    _workspaces: dict[Shape, list[Workspace]] = field(default_factory=dict, compare=False)
+
+    def cost(self, header: Header, coarse: Shape) -> Cost:
+        height, width = shape = header.shape
+        workspace = _capacity(shape, self.lean) * _BYTES_A_CELL + 8 * width + header.reading_bytes
+        # A photo's boundaries are some ten times as long as its side.
+        band_seconds = sum(1 / step.cell * step.split for step in steps(shape, coarse))
+        seconds = 0.35e-9 * height * width + 1.05e-6 * (height * width) ** 0.5 * band_seconds
+        return Cost(self.threads * workspace + 32 * (height + width), seconds)
+
+    def fill(self, picture: Picture, coarse: Array, labels: Array) -> None:
+        shape, all_steps = labels.shape, steps(labels.shape, coarse.shape)
+        if shape not in self._workspaces:
+            self._workspaces[shape] = [Workspace(shape, self.lean) for _ in range(self.threads)]
+        enlarge(coarse, labels, all_steps[0].cell if all_steps else 1)
+        for index, step in enumerate(all_steps):
+            _take_step(picture, None if index else coarse, labels, step, self._workspaces[shape])
+
+    def uncertain(self, coarse: Array, shape: Shape) -> Array:
+        all_steps = steps(shape, coarse.shape)
+        cell = all_steps[0].cell if all_steps else 1
+        cells = (nearest_indices(*sides, cell) for sides in zip(coarse.shape, shape, strict=True))
+        grid = coarse[np.ix_(*cells)].astype(np.uint32)
+        table = np.empty((grid.size * bool(all_steps), band.COLUMNS), np.int32)
+        scratch = band.flag_rows(grid.shape[1]), np.empty(grid.shape[1], np.int32)
+        marked = table[: band.mark_band(grid, 1, Window(0, len(grid)), *scratch, table)]
+        uncertain = np.zeros(grid.shape, bool)
+        uncertain[marked[:, band.ROW], marked[:, band.COLUMN]] = True
+        return uncertain
 
 
 def steps(shape: Shape, coarse: Shape) -> list[Step]:
@@ -62,14 +90,6 @@ def steps(shape: Shape, coarse: Shape) -> list[Step]:
     if cell == 2 and slides == 1:  # rounding to so fine a grid would lose the coarse outline
         return [*halvings, Step(1, 1)]
     return [Step(cell, 1)] * slides + halvings
-
-
-def cascade(picture: Picture, coarse: Array, labels: Array, workspaces: list[Workspace]) -> None:
-    """Fill `labels` from int32 `coarse` labels of 1 or more, on one thread for each workspace."""
-    all_steps = steps(picture.pixels.shape, (coarse.shape[0], coarse.shape[1]))
-    enlarge(coarse, labels, all_steps[0].cell if all_steps else 1)
-    for index, step in enumerate(all_steps):
-        _take_step(picture, None if index else coarse, labels, step, workspaces)
 
 
 def _take_step(

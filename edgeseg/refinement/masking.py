@@ -32,10 +32,15 @@ def cost(shape: Shape, working: Shape, mask_runs: int, segments: int) -> Cost:
     """The cost of `blank` and `mend`, with the wider labels that very many islands need."""
     pixels = shape[0] * shape[1]
     memory = _BYTES_A_RUN * most_runs(shape, working, mask_runs) + 64 * (segments + _LARGE_PIECES)
-    islands = min(mask_runs, (shape[0] + 1) // 2 * ((shape[1] + 1) // 2))
-    if label_dtype(segments + islands + _LARGE_PIECES) != label_dtype(segments):
+    if widest_labels(shape, mask_runs, segments) > label_dtype(segments)().itemsize:
         memory += 4 * pixels
     return Cost(memory + 4 * shape[0], 0.2e-9 * pixels)
+
+
+def widest_labels(shape: Shape, mask_runs: int, segments: int) -> int:
+    """The most bytes that a label from `mend` takes."""
+    islands = min(mask_runs, (shape[0] + 1) // 2 * ((shape[1] + 1) // 2))
+    return label_dtype(segments + islands + _LARGE_PIECES)().itemsize
 
 
 def blank(labels: Array, mask: Mask) -> None:

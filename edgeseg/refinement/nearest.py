@@ -2,9 +2,32 @@
 
 import numpy as np
 
+from edgeseg.cost import Cost, Shape
 from edgeseg.native import kernel
 from edgeseg.native.arrays import I32, Array, I32x2, LabelMap, LabelRow
+from edgeseg.refinement.refiner import Refiner
+from edgeseg.source.header import Header, Picture
 from edgeseg.source.pixels import nearest_indices
+
+
+class Nearest(Refiner):
+    """Enlarges the coarse labels as they are."""
+
+    name = "nearest"
+
+    def cost(self, header: Header, coarse: Shape) -> Cost:
+        return Cost(32 * sum(header.shape), 0.1e-9 * header.shape[0] * header.shape[1])
+
+    def fill(self, picture: Picture, coarse: Array, labels: Array) -> None:
+        enlarge(coarse, labels)
+
+    def uncertain(self, coarse: Array, shape: Shape) -> Array:
+        return np.zeros(coarse.shape, bool)
+
+
+def resized(labels: Array, shape: Shape) -> Array:
+    """Nearest-neighbour resampling."""
+    return labels[np.ix_(*map(nearest_indices, labels.shape, shape))]
 
 
 def enlarge(coarse: Array, labels: Array, cell: int = 1) -> None:

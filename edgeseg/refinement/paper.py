@@ -10,6 +10,7 @@ from edgeseg.native.arrays import I32, U16, Array, LabelMap, U8x2
 from edgeseg.native.casts import signed
 from edgeseg.refinement.nearest import enlarge
 from edgeseg.refinement.propagator import UNLABELLED, join, label_of, seed
+from edgeseg.refinement.refiner import Refiner
 from edgeseg.source.header import Header, Picture
 from edgeseg.source.pixels import nearest_indices, strip_pixels, strips
 from edgeseg.structures.counting_sort import Sorting, counting_sort
@@ -22,36 +23,38 @@ _FORWARD = ((0, 1), (1, -1), (1, 0), (1, 1))  # with their opposites, the eight 
 _NO_EDGE = 0xFFFF
 
 
-def cost(header: Header, working: Shape) -> Cost:
-    """The cost of `paper`, labels apart. The band may cover the whole picture."""
-    pixels = header.shape[0] * header.shape[1]
-    memory = 30 * pixels + 24 * strip_pixels(header.shape) + header.reading_bytes
-    return Cost(memory + 12 * working[0] * working[1] + 32 * sum(header.shape), 22e-9 * pixels)
+class Paper(Refiner):
+    """Algorithm 1. A segment that is thinner than the band may vanish."""
 
+    name, loses_segments = "paper", True
 
-def uncertain_cells(coarse: Array) -> Array:
-    """The coarse pixels that have another label within ±2, diagonals included."""
-    padded = np.pad(coarse, HALF_WIDTH, mode="edge")
-    uncertain = np.zeros(coarse.shape, bool)
-    for down, across in np.ndindex(2 * HALF_WIDTH + 1, 2 * HALF_WIDTH + 1):
-        uncertain |= padded[down:, across:][: coarse.shape[0], : coarse.shape[1]] != coarse
-    return uncertain
+    def cost(self, header: Header, coarse: Shape) -> Cost:
+        """The band may cover the whole picture."""
+        pixels = header.shape[0] * header.shape[1]
+        memory = 30 * pixels + 24 * strip_pixels(header.shape) + header.reading_bytes
+        return Cost(memory + 12 * coarse[0] * coarse[1] + 32 * sum(header.shape), 22e-9 * pixels)
 
+    def uncertain(self, coarse: Array, shape: Shape) -> Array:
+        """The coarse pixels that have another label within ±2, diagonals included."""
+        padded = np.pad(coarse, HALF_WIDTH, mode="edge")
+        uncertain = np.zeros(coarse.shape, bool)
+        for down, across in np.ndindex(2 * HALF_WIDTH + 1, 2 * HALF_WIDTH + 1):
+            uncertain |= padded[down:, across:][: coarse.shape[0], : coarse.shape[1]] != coarse
+        return uncertain
 
-def paper(picture: Picture, coarse: Array, labels: Array) -> None:
-    """Fill `labels` from int32 `coarse` labels of 1 or more. A thin segment may vanish."""
-    enlarge(coarse, labels)
-    cells = uncertain_cells(coarse)
-    if cells.all() or coarse.shape == labels.shape:
-        return  # no label is certain enough to spread, or none is in doubt
-    rows, columns = map(nearest_indices, coarse.shape, labels.shape)
-    uncertain = cells.take(columns, axis=1).take(rows, axis=0)
-    luminance = np.empty(labels.shape, np.uint8)
-    for strip in strips(picture.pixels.shape):
-        luminance[strip] = _luminance(picture.pixels.read(strip))
-        if picture.mask:
-            luminance[strip] *= picture.mask.read(strip)
-    propagate(luminance, uncertain, labels)
+    def fill(self, picture: Picture, coarse: Array, labels: Array) -> None:
+        enlarge(coarse, labels)
+        cells = self.uncertain(coarse, labels.shape)
+        if cells.all() or coarse.shape == labels.shape:
+            return  # no label is certain enough to spread, or none is in doubt
+        rows, columns = map(nearest_indices, coarse.shape, labels.shape)
+        uncertain = cells.take(columns, axis=1).take(rows, axis=0)
+        luminance = np.empty(labels.shape, np.uint8)
+        for strip in strips(picture.pixels.shape):
+            luminance[strip] = _luminance(picture.pixels.read(strip))
+            if picture.mask:
+                luminance[strip] *= picture.mask.read(strip)
+        propagate(luminance, uncertain, labels)
 
 
 def propagate(luminance: Array, uncertain: Array, labels: Array) -> None:

@@ -41,8 +41,11 @@ class FileSource(PillowSource):
         """The file's bytes from their start, even if they came through a pipe."""
         return io.BytesIO(self._file) if isinstance(self._file, bytes) else self._file.open("rb")
 
+    def is_unchanged(self) -> bool:
+        return self._current_stamp() == self._stamp
+
     def decode(self, shrink: int = 1) -> pillow.Decoded:
-        if self._current_stamp() != self._stamp:
+        if not self.is_unchanged():
             raise ImageError(f"{self.name} has changed since it was read: segment it again.")
         with self._image() as image:
             if _is_plain_heif(image):

@@ -1,15 +1,18 @@
 """What is known of an input before its pixels are touched, and how it is then opened."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
+
 from edgeseg.cost import Cost, Shape
 from edgeseg.errors import ImageError
 from edgeseg.native.arrays import Array
 from edgeseg.source.mask import Mask
-from edgeseg.source.pixels import Pixels
+from edgeseg.source.pixels import Box, Pixels, shape_of
 
 MAX_PIXELS = 175_000_000  # just under the size that Pillow refuses
 MAX_SIDE = 1 << 24  # downsampling sums a column in 32 bits
@@ -30,6 +33,33 @@ class Header(NamedTuple):
     reading_bytes: int = 0  # what each thread that reads the pixels needs to convert them
     mask_runs: int | None = None  # at least `Mask.runs`; None without a mask
     unseen_alpha: bool = False  # `mask_runs` is the worst case, as the alpha is not decoded yet
+    mask_pixels: int = 0  # about how many are inside the mask
+    box: Box | None = None  # the part that is worked on, where a mask leaves out most of the rest
+
+    @property
+    def area(self) -> "Header":
+        """The header of that part."""
+        return self._replace(shape=shape_of(self.box), box=None) if self.box else self
+
+    @property
+    def mask_share(self) -> float:
+        """About how much of the picture is inside the mask."""
+        return min(self.mask_pixels / (self.shape[0] * self.shape[1]), 1) or 1
+
+    def under(self, mask: Mask | None) -> "Header":
+        """The same, with all that is left out of it known."""
+        runs, pixels, box = (mask.runs, mask.about_area, mask.box()) if mask else (None, 0, None)
+        if box and 2 * math.prod(shape_of(box)) > math.prod(self.shape):
+            box = None
+        return self._replace(mask_runs=runs, unseen_alpha=False, mask_pixels=pixels, box=box)
+
+    def uncropped(self, labels: Array) -> Array:
+        """The labels of `area` in their place, with 0 round them."""
+        if not self.box:
+            return labels
+        whole = np.zeros(self.shape, labels.dtype)
+        whole[self.box] = labels
+        return whole
 
     def keeping(self, more_bytes: int, more_seconds: float = 0.0) -> "Header":
         """The same, with that much more memory held and time spent however it is decoded."""
@@ -50,6 +80,17 @@ class Picture(NamedTuple):
     stored: "Picture | None" = None
     to_srgb: Callable[[Array], Array] | None = None
 
+    def cropped(self, box: Box | None) -> "Picture":
+        """The part in a box, read in place."""
+        if not box:
+            return self
+        pixels, mask = self.pixels.cropped(box), self.mask and self.mask.cropped(box)
+        if self.stored and self.stored.pixels.shape == self.pixels.shape:
+            return Picture(
+                pixels, mask, Picture(self.stored.pixels.cropped(box), mask), self.to_srgb
+            )
+        return Picture(pixels, mask)
+
 
 class Source(ABC):
     """An input. A result holds on to its source, to cut or draw the picture again."""
@@ -64,14 +105,16 @@ class Source(ABC):
         self._mask = self._visible(Mask.of(mask, shape))
         if mask is not None:  # a reduced decode has a mask of its own size too
             header = header.keeping(min(len(header.decodings), 2) * Mask.memory_bytes(shape))
-        runs = self._mask.runs if self._mask else None
-        if header.unseen_alpha:  # it may be a checkerboard
-            runs = shape[0] * ((shape[1] + 1) // 2)
-        self.header = header._replace(mask_runs=runs)
+        checkerboard = header._replace(mask_runs=shape[0] * ((shape[1] + 1) // 2))
+        self.header = checkerboard if header.unseen_alpha else header.under(self._mask)
 
     def _visible(self, within: Mask | None) -> Mask | None:
         """That mask, less what the input itself is known to hide."""
         return within
+
+    def is_unchanged(self) -> bool:
+        """Whether `open` is sure to give the pixels that it gave before."""
+        return False
 
     def keep_to(self, labels: Array) -> None:
         """From now on, also leave out the pixels whose label is 0."""

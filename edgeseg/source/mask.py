@@ -9,7 +9,7 @@ from edgeseg.cost import Shape
 from edgeseg.errors import ImageError
 from edgeseg.native import helper, kernel
 from edgeseg.native.arrays import I32, Array, I64x2, U8x2
-from edgeseg.source.pixels import strip_pixels, strips
+from edgeseg.source.pixels import Box, shape_of, strip_pixels, strips
 
 _STRIP_PIXELS = 1 << 18
 _FAINT = 16  # alpha is unseen up to the picture's highest over this
@@ -79,15 +79,40 @@ class Mask:
         """How many horizontal stretches of pixels are inside."""
         return _count_ends(self.bits.view(np.int64)) // 2
 
+    @property
+    def about_area(self) -> int:
+        """The pixels inside, and some beside them."""
+        return 8 * int(np.count_nonzero(self.bits))
+
+    def box(self) -> Box | None:
+        """The rows and columns that hold the mask and one pixel round it. None if it is empty."""
+        words = self.bits.view(np.uint64)
+        columns = np.unpackbits(np.bitwise_or.reduce(words).view(np.uint8), bitorder="little")
+        found = np.flatnonzero(words.max(axis=1)), np.flatnonzero(columns)
+        if not self.runs:
+            return None
+        down, across = (
+            slice(max(int(at[0]) - 1, 0), min(int(at[-1]) + 2, side))
+            for at, side in zip(found, self.shape, strict=True)
+        )
+        return down, across
+
+    def cropped(self, box: Box) -> "Mask | None":
+        """The part in a box."""
+        rows_in_box = Mask(self.shape, self.bits[box[0]])
+        return Mask.pack(shape_of(box), lambda rows: rows_in_box.read(rows, box[1]))
+
     def areas(self, working: Shape) -> Array:
         """(h, w) int64: how much of each working cell is inside, where a whole one is H × W."""
         areas = np.zeros((working[0], working[1] + 2), np.int64)
         _add_ends(self.bits.view(np.int64), self.shape[1], areas)
         return areas[:, :-2].cumsum(axis=1)
 
-    def read(self, rows: slice | Array) -> Array:
+    def read(self, rows: slice | Array, columns: slice = slice(None)) -> Array:
         """Those rows as booleans."""
-        return np.unpackbits(self.bits[rows], 1, self.shape[1], "little").view(bool)
+        left, right, _ = columns.indices(self.shape[1])
+        bits = np.unpackbits(self.bits[rows, left // 8 :], 1, right - left // 8 * 8, "little")
+        return bits[:, left % 8 :].view(bool)
 
     def hide(self, ys: Array, xs: Array, spread: int, colours: Array) -> None:
         """Blacken the samples (see `Pixels.sample`) that a pixel outside the mask has touched."""

@@ -12,6 +12,12 @@ from edgeseg.source.strided import ByteImage
 STRIP_PIXELS = 1 << 16  # small enough to convert inside the CPU's cache
 POINTS_AT_ONCE = 1 << 13
 WIDEST_SPREAD = 16  # the cascade samples no wider, which bounds the rows read past a strip
+Box = tuple[slice, slice]  # rows and columns
+
+
+def shape_of(box: Box) -> Shape:
+    """A box's height and width."""
+    return box[0].stop - box[0].start, box[1].stop - box[1].start
 
 
 def strips(shape: Shape, pixels: int = STRIP_PIXELS) -> Iterator[slice]:
@@ -50,9 +56,27 @@ class Pixels(ABC):
             block = self.read(slice(rows.start, min(rows.stop + spread, self.shape[0])))
             ByteImage.of(block).sample(ys, xs, spread, colours, rows)
 
+    def cropped(self, box: Box) -> "Pixels":
+        """The part in a box."""
+        return _CroppedPixels(self, box)
+
     def _strips(self, top: int, bottom: int) -> Iterator[slice]:
         for rows in strips((bottom - top, self.shape[1]), self.strip_pixels):
             yield slice(top + rows.start, top + rows.stop)
+
+
+class _CroppedPixels(Pixels):
+    def __init__(self, whole: Pixels, box: Box) -> None:
+        self.shape, self._whole, (rows, self._columns) = shape_of(box), whole, box
+        self._top = rows.start
+        self.strip_pixels = whole.strip_pixels * self.shape[1] // whole.shape[1]
+
+    def read(self, rows: slice) -> Array:
+        block = self._whole.read(slice(self._top + rows.start, self._top + rows.stop))
+        return block[:, self._columns]
+
+    def sample(self, ys: Array, xs: Array, spread: int, colours: Array) -> None:
+        self._whole.sample(ys + self._top, xs + self._columns.start, spread, colours)
 
 
 class RandomAccessPixels(Pixels):
@@ -87,6 +111,9 @@ class BytePixels(Pixels):
 
     def blocks(self) -> Iterator[tuple[slice, Array]]:
         yield slice(0, self.shape[0]), self._view
+
+    def cropped(self, box: Box) -> Pixels:
+        return BytePixels(self._view[box])
 
     def sample(self, ys: Array, xs: Array, spread: int, colours: Array) -> None:
         self._bytes.sample(ys, xs, spread, colours, slice(0, self.shape[0]))

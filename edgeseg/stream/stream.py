@@ -1,29 +1,21 @@
 """`Stream`: the pipeline for a camera."""
 
-import dataclasses
-import math
-import sys
 import threading
 
-import numpy as np
-
 from edgeseg.coarse.registry import MethodLike
-from edgeseg.merge.hierarchy import Hierarchy
-from edgeseg.native.arrays import Array, label_dtype
-from edgeseg.output.pictures import resized
 from edgeseg.output.segmentation import Segmentation
-from edgeseg.pipeline import Stopwatch, coarse_stages, refined_cut, refiner_of
+from edgeseg.pipeline import Job
 from edgeseg.planning.options import Options
 from edgeseg.planning.plan import Plan
 from edgeseg.planning.planner import make_plan
 from edgeseg.planning.profile import ProfileLike
-from edgeseg.refinement.cascade import Workspace
+from edgeseg.planning.recipe import Recipe
+from edgeseg.prepared import Prepared, release_pixels
 from edgeseg.refinement.refiner import Mode
 from edgeseg.source import ImageLike, MaskLike, read_mask, source_of
-from edgeseg.source.header import Header, Picture
 from edgeseg.source.yuv import check_width
-from edgeseg.stream import tracker
-from edgeseg.stream.ids import rename
+from edgeseg.stream.stages import stream_stages
+from edgeseg.stream.tracker import Tracker
 
 
 class Stream:
@@ -65,36 +57,28 @@ class Stream:
             profile, method, n_segments, scale, max_memory, max_time, merge, refine
         )
         check_width(width, channels)
-        self._budget = self._options.max_memory or self._options.profile.call_budget
-        self._mask, _ = read_mask(mask, self._budget)
-        self._channels, self._width = channels, width
-        self._reuse_labels = reuse_labels
-        self._tracker = tracker.Tracker()
-        self._one_at_a_time = threading.Lock()
+        self._mask, _ = read_mask(mask, self._options.budget)
+        self._channels, self._width, self._reuse_labels = channels, width, reuse_labels
+        self._tracker, self._one_at_a_time = Tracker(), threading.Lock()
+        self._recipe: Recipe | None = None
         self.plan: Plan | None = None
-        self._header: Header | None = None
-        self._workspaces: list[Workspace] = []
-        self._labels: Array | None = None
 
     def run(self, frame: ImageLike, mask: MaskLike | None = None) -> Segmentation:
         """Segment the next frame. One of another size or type is planned afresh."""
         inside = self._mask if mask is None else mask
-        source = source_of(frame, inside, self._channels, self._width, self._budget)
-        stopwatch = Stopwatch()
+        source = source_of(frame, inside, self._channels, self._width, self._options.budget)
+        # Ids are matched on one grid, so only a mask that stays put may move it.
+        header = source.header
+        if mask is not None or self._mask is None:
+            header = header._replace(box=None)
         with self._one_at_a_time:
-            plan = self._plan_for(source.header)
-            with stopwatch.stage("decode"):
-                picture = source.open(plan.decode_shrink)
-            if picture.pixels.shape != plan.shape:
-                plan = plan.transposed()
-            hierarchy, segments = coarse_stages(
-                picture, plan, self._options, stopwatch, self._tracker.bias_for
-            )
-            with stopwatch.stage("refine"):
-                renumbers = picture.mask or plan.refine == "paper"
-                refine = self._refine_then_identify if renumbers else self._identify_then_refine
-                labels, count = refine(picture, hierarchy, plan, segments)
-        return Segmentation(labels, count, plan, stopwatch.timings, None, self._channels)
+            release_pixels()
+            if not (self._recipe and self.plan and self._recipe.header == header):
+                self._recipe = None  # which frees its buffers first
+                stages = stream_stages(self._tracker, self._reuse_labels)
+                self._recipe, self.plan = make_plan(stages, header, self._options)
+            job = Job(Prepared(source), self._recipe, self.plan).execute()
+        return Segmentation(job.labels, job.count, job.plan, job.timings, None, self._channels)
 
     __call__ = run
 
@@ -102,44 +86,3 @@ class Stream:
         """Forget the last frame: the next is segmented as `edgeseg.run` would, with new ids."""
         with self._one_at_a_time:
             self._tracker.forget()
-
-    def _plan_for(self, header: Header) -> Plan:
-        if self.plan is None or header != self._header:
-            self._header, self._workspaces, self._labels = None, [], None
-            self.plan = make_plan(self._with_buffers(header), self._options)
-            self._header = header
-        return self.plan
-
-    def _with_buffers(self, header: Header) -> Header:
-        """The header, with what a stream holds through every stage added to its cost."""
-        roomy = make_plan(header, dataclasses.replace(self._options, max_memory=sys.maxsize))
-        held = refiner_of(roomy).cost(header, roomy.working_shape, 1).memory_bytes
-        cells = math.prod(roomy.working_shape)
-        regions = min(self._options.method.max_regions(roomy.working_shape, roomy.merge), cells)
-        held += tracker.BYTES_A_CELL * cells + tracker.BYTES_A_REGION * regions
-        return header.keeping(held)
-
-    def _identify_then_refine(
-        self, picture: Picture, hierarchy: Hierarchy, plan: Plan, segments: int
-    ) -> tuple[Array, int]:
-        coarse, count = hierarchy.cut(segments)
-        ids = self._tracker.identify(coarse, count)
-        dtype, labels = label_dtype(ids.max()), self._labels
-        if labels is None or labels.dtype != dtype or labels.shape != plan.shape:
-            labels = np.empty(plan.shape, dtype)
-        self._labels = labels if self._reuse_labels else None
-        refiner = refiner_of(plan)
-        self._workspaces = self._workspaces or refiner.workspaces(plan.shape)
-        refiner.fill(picture, ids.take(coarse), labels, self._workspaces)
-        return labels, count
-
-    def _refine_then_identify(
-        self, picture: Picture, hierarchy: Hierarchy, plan: Plan, segments: int
-    ) -> tuple[Array, int]:
-        """For when refinement can split a segment in two, or lose one."""
-        exact = bool(self._options.n_segments)
-        labels, count = refined_cut(picture, hierarchy, plan, segments, exact)
-        ids = self._tracker.identify(resized(labels, plan.working_shape).astype(np.int32), count)
-        labels = labels.astype(np.promote_types(labels.dtype, label_dtype(ids.max())), copy=False)
-        rename(labels, ids)
-        return labels, count

@@ -47,8 +47,8 @@ def timed(image: ImageLike, profile: Profile, repeats: int) -> Timing:
     return Timing(
         min(segmenting) * own_share,
         min(decoding) * own_share,
-        (plan.seconds - plan.stages[0].seconds) / profile.speed_factor,
-        plan.stages[0].seconds / (profile.decode_factor or profile.speed_factor),
+        (plan.seconds - plan.decoding_seconds) / profile.speed_factor,
+        plan.decoding_seconds / (profile.decode_factor or profile.speed_factor),
         min(waiting) > _MOST_WAITING,
     )
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from edgeseg.refinement.paper import uncertain_cells
+from edgeseg.refinement.paper import Paper
 
 from .bench import Bench
 from .framework import DATASETS, SCALES, SETTINGS, accuracy, cases_of
@@ -11,7 +11,7 @@ from .framework import DATASETS, SCALES, SETTINGS, accuracy, cases_of
 def _percentage(bench: Bench, dataset: str, method: str, scale: float) -> float:
     best = accuracy(bench, dataset, method, scale).setting
     maps = [case.coarse(method, scale)[best] for case in cases_of(bench, dataset)]
-    return 100 * np.mean([uncertain_cells(coarse).mean() for coarse in maps])
+    return 100 * np.mean([Paper().uncertain(coarse, coarse.shape).mean() for coarse in maps])
 
 
 def run(bench: Bench) -> None:

@@ -1,0 +1,72 @@
+"""Where a stream's stages differ from those of a single picture."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from edgeseg.cost import Cost
+from edgeseg.merge.agglomerate import Bias
+from edgeseg.merge.hierarchy import Hierarchy
+from edgeseg.native.arrays import Array, label_dtype
+from edgeseg.pipeline import SEGMENTING, Decode, Job, Merge, Refine, most_regions
+from edgeseg.planning.recipe import Recipe, Stage
+from edgeseg.refinement.nearest import resized
+from edgeseg.refinement.refiner import Refiner
+from edgeseg.stream.ids import rename
+from edgeseg.stream.tracker import BYTES_A_CELL, BYTES_A_REGION, Tracker
+
+
+def stream_stages(tracker: Tracker, reuse_labels: bool) -> tuple[Stage, ...]:
+    """The usual stages, with those of the same names replaced."""
+    own = _Arrive(keep=False), _SteadyMerge(tracker), _Identify(tracker, reuse_labels)
+    return tuple(({stage.name: stage for stage in (*SEGMENTING, *own)}).values())
+
+
+class _Arrive(Decode):
+    """A frame arrives while the tracker and the refiner's buffers are held."""
+
+    def cost(self, recipe: Recipe) -> Cost:
+        cost, working = super().cost(recipe), recipe.working_shape
+        held = recipe.refiner(recipe.threads).cost(recipe.header.area, working).memory_bytes
+        held += BYTES_A_CELL * math.prod(working) + BYTES_A_REGION * most_regions(recipe)
+        return cost._replace(kept_bytes=cost.kept_bytes + held)
+
+
+@dataclass
+class _SteadyMerge(Merge):
+    tracker: Tracker
+
+    def bias(self, tree: Hierarchy) -> Bias | None:
+        return self.tracker.bias_for(tree.working.rgb, tree.leaves)
+
+
+@dataclass
+class _Identify(Refine):
+    """Refines to ids that last, in buffers that last."""
+
+    tracker: Tracker
+    reuse_labels: bool
+    _refiner: Refiner | None = None
+    _labels: Array | None = None
+
+    def work(self, recipe: Recipe, job: Job) -> None:
+        self._refiner = refiner = self._refiner or recipe.refiner(recipe.workers)
+        if job.picture.mask or refiner.loses_segments:
+            return self._refine_then_identify(recipe, job)
+        coarse, job.count = job.prepared.hierarchy.cut(job.segments)
+        ids = self.tracker.identify(coarse, job.count)
+        shape, dtype, labels = recipe.header.shape, label_dtype(ids.max()), self._labels
+        if labels is None or labels.dtype != dtype or labels.shape != shape:
+            labels = np.empty(shape, dtype)
+        self._labels, job.labels = labels if self.reuse_labels else None, labels
+        return refiner.fill(job.picture, ids.take(coarse), labels)
+
+    def _refine_then_identify(self, recipe: Recipe, job: Job) -> None:
+        """For when refinement can split a segment in two, or lose one."""
+        super().work(recipe, job)
+        small = resized(job.labels[recipe.header.box or ...], recipe.working_shape)
+        ids = self.tracker.identify(small.astype(np.int32), job.count)
+        dtype = np.promote_types(job.labels.dtype, label_dtype(ids.max()))
+        job.labels = job.labels.astype(dtype, copy=False)
+        rename(job.labels, ids)
