@@ -27,6 +27,7 @@ _SCAN_MARKER, _LONE_MARKERS = 0xDA, {0, 1, 0xFF, *range(0xD0, 0xDA)}
 _WHOLE_FRAMES = {"WEBP": (14, 1 << 20), "AVIF": (18, 16 << 20), "HEIF": (18, 16 << 20)}
 _HEIF_TURNS = re.compile(rb"irot[\x01-\x03]|imir|clap")
 _HEIF_TILE_BYTES = 24  # for each pixel of a tile: libheif decodes four at once
+_HEIF_STATE_BYTES = 4 << 20
 _UNKNOWN = (40, 16 << 20)
 # Seconds for each pixel and for each byte of the file.
 _SECONDS = {"JPEG": (1.25e-9, 6.3e-9), "PNG": (9e-9, 7.5e-9), "TIFF": (1e-9, 2.1e-9)}
@@ -73,9 +74,9 @@ def _stored_bytes(mode: str, size: tuple[int, int]) -> int:
 
 
 def _phone_heic_bytes(image: ImageFile.ImageFile, file_bytes: int) -> tuple[int, int] | None:
-    """Scratch and kept bytes for tiles of 8-bit 4:2:0, which is what phones write."""
+    """Scratch and kept bytes for 8-bit 4:2:0, which is what phones write."""
     tiling, layout = image.info.get("tiling"), (image.info["bit_depth"], image.info.get("chroma"))
-    if not (tiling and layout == (8, 420) and image.mode == "RGB" and image.fp):
+    if not (layout == (8, 420) and image.mode == "RGB" and image.fp):
         return None
     image.fp.seek(0)
     properties, is_whole, _ = image.fp.read(1 << 16).partition(b"ipma")
@@ -83,7 +84,10 @@ def _phone_heic_bytes(image: ImageFile.ImageFile, file_bytes: int) -> tuple[int,
     if is_turned and (image.width % 2 or image.height % 2):
         return None  # libheif then enlarges the chroma first
     rgb = 3 * image.width * image.height
-    kept = rgb + rgb // 2 + _HEIF_TILE_BYTES * tiling["tile_width"] * tiling["tile_height"]
+    decoder = rgb + _HEIF_STATE_BYTES  # for a picture in one piece
+    if tiling:
+        decoder = _HEIF_TILE_BYTES * tiling["tile_width"] * tiling["tile_height"]
+    kept = rgb + rgb // 2 + decoder
     if is_turned and rgb < HEAP_BLOCK:  # the turned planes leave a hole under the RGB
         kept += rgb // 2
     return rgb // 2 + 2 * file_bytes, kept + file_bytes
