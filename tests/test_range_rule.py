@@ -5,6 +5,7 @@ import io
 import numpy as np
 import pytest
 import skimage.draw
+import skimage.filters
 from pictures import picture
 from PIL import Image
 
@@ -93,6 +94,12 @@ def test_the_noise_of_a_black_frame_is_one_segment(shape, share):
     noise = (np.random.default_rng(0).random(shape) < share).astype(np.uint8)
     for image in (noise, noise.astype(np.uint16), encoded(noise, "PNG"), encoded(noise, "JPEG")):
         assert edgeseg.run(image).n_segments == 1
+
+
+@pytest.mark.parametrize("sigma", [1, 2, 4])
+def test_smoothed_noise_is_no_drawing_either(sigma):
+    noise = skimage.filters.gaussian(np.random.default_rng(0).normal(size=(480, 640)), sigma)
+    assert edgeseg.run((noise > 0).astype(np.uint8)).n_segments == 1
 
 
 @pytest.mark.parametrize("dtype", ["u1", "u2", "f4", "PIL", "PNG", "TIFF"])

@@ -19,6 +19,7 @@ _FEW_VALUES = 4  # a ground with no more values than this is blank, and the rest
 _OVERSHOOT = 0.1  # resampling leaves floats a little outside their range; those are clipped
 _NARROW = 1 / 16  # data that fills less of its range would be left with too few levels
 _EDGES_A_SPECK = 50  # pixels beside an edge; noise has under 30
+_PIXELS_AN_EDGE = 8  # noise that was smoothed has no specks, but edges everywhere
 Rows = Callable[[slice], Array]  # gives those rows as (n, W, channels)
 
 
@@ -116,7 +117,7 @@ def _inside(raw: Rows, rows: slice, mask: Mask | None, outside: float = 0) -> Ar
 
 
 def _is_drawing(raw: Rows, shape: Shape, mask: Mask | None) -> bool:
-    """Whether these are shapes in 0 and 1. The noise of a black frame is full of specks."""
+    """Whether these are shapes in 0 and 1. The noise of a black frame is all specks or edges."""
     edges = specks = 0
     for rows in strips(shape):
         block = _inside(raw, slice(rows.start, min(rows.stop + 2, shape[0])), mask)
@@ -131,7 +132,8 @@ def _is_drawing(raw: Rows, shape: Shape, mask: Mask | None) -> bool:
             alike += centre == colours[down:, across:][: centre.shape[0], : centre.shape[1]]
         edges += int(np.count_nonzero(alike < 9))
         specks += int(np.count_nonzero(alike < 3))
-    return edges > 0 and specks * _EDGES_A_SPECK <= edges
+    most_edges = max(shape[0] * shape[1] // _PIXELS_AN_EDGE, 8 * sum(shape))
+    return 0 < edges <= most_edges and specks * _EDGES_A_SPECK <= edges
 
 
 def _check_finite(raw: Rows, shape: Shape, mask: Mask | None) -> None:
