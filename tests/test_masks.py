@@ -25,6 +25,8 @@ WHITE = INSIDE * np.uint8(255)
         ("alpha.png", np.dstack([0 * IMAGE, WHITE])),
         ("opaque.png", np.dstack([WHITE, WHITE, WHITE, WHITE | 255])),
         ("palette.gif", WHITE),
+        ("bits.bmp", INSIDE),
+        ("bits.tif", INSIDE),
         ("ringing.jpg", WHITE),
     ],
 )
@@ -36,6 +38,13 @@ def test_a_mask_may_be_a_file_or_a_pil_image(name, drawn, tmp_path):
         for mask in (path, str(path), path.read_bytes(), opened, loaded):
             assert np.array_equal(edgeseg.run(IMAGE, mask=mask), expected)
     assert np.array_equal(edgeseg.Stream(mask=path).run(IMAGE).labels > 0, INSIDE)
+
+
+def test_a_palette_mask_is_read_by_its_colours(tmp_path):
+    drawn = Image.fromarray((~INSIDE).astype(np.uint8))
+    drawn.putpalette([128, 0, 0, 0, 0, 0])
+    drawn.save(tmp_path / "a.png")
+    assert np.array_equal(edgeseg.run(IMAGE, mask=tmp_path / "a.png").labels > 0, INSIDE)
 
 
 def test_a_mask_file_of_another_size_or_none_is_explained(tmp_path):
@@ -73,12 +82,14 @@ def test_a_reduced_decode_blends_nothing_in_from_outside(shrink, orientation, mo
     assert abs(small.pixels.read(rows)[inside].astype(int) - 100).max() <= 3
 
 
-def test_24_megapixels_with_a_mask_fit_a_pi_zero(tmp_path):
+@pytest.mark.parametrize("as_file", [False, True])
+def test_24_megapixels_with_a_mask_fit_a_pi_zero(as_file, tmp_path):
     Image.fromarray(IMAGE).resize((6000, 4000), 0).save(path := tmp_path / "a.jpg")
     mask = np.asarray(Image.fromarray(INSIDE).resize((6000, 4000)))
+    Image.fromarray(mask).save(tmp_path / "mask.png")
     edgeseg.run(IMAGE, mask=INSIDE)
     with edgeseg.measure() as used:
-        result = edgeseg.run(path, "pi-zero-2w", mask=mask)
+        result = edgeseg.run(path, "pi-zero-2w", mask=tmp_path / "mask.png" if as_file else mask)
     assert result.plan.decode_shrink > 1 and used.rss_bytes <= result.plan.memory_bytes
     assert np.array_equal(result.labels > 0, mask)
     full = edgeseg.run(path, mask=mask, scale=result.plan.scale)

@@ -54,7 +54,7 @@ def source_of(
 
 
 def read_mask(mask: object, budget: int | None = None) -> tuple[Mask | Array | None, int]:
-    """Any `mask=` in a form that is quick to use again, and the bytes that making it took."""
+    """Any `mask=` in a form that is quick to use again, and the bytes to plan for it."""
     if mask is None or isinstance(mask, Mask):
         return mask, 0
     if not _is_picture(mask):
@@ -68,7 +68,11 @@ def read_mask(mask: object, budget: int | None = None) -> tuple[Mask | Array | N
             "max_memory, or save the mask in grey or pass it as an array.",
             needed,
         )
-    return source.decode().as_mask(), needed
+    decoded = source.decode(briefly=True)
+    if decoded.view is not None and decoded.image.format in ("PNG", "JPEG", "BMP", "PPM"):
+        # Those pages are gone before the labels come, whose 2 bytes a pixel are in every plan.
+        needed -= min(decoded.view.shape[2], 2) * shape[0] * shape[1]
+    return decoded.as_mask(), needed
 
 
 def path_of(image: object) -> Path | None:

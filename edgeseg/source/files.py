@@ -44,7 +44,7 @@ class FileSource(PillowSource):
     def is_unchanged(self) -> bool:
         return self._current_stamp() == self._stamp
 
-    def decode(self, shrink: int = 1) -> pillow.Decoded:
+    def decode(self, shrink: int = 1, briefly: bool = False) -> pillow.Decoded:
         if not self.is_unchanged():
             raise ImageError(f"{self.name} has changed since it was read: segment it again.")
         with self._image() as image:
@@ -55,8 +55,8 @@ class FileSource(PillowSource):
             stored, is_cut = None, internals.has_low_bytes(image)
             if shrink > 1:
                 image.draft(None, (image.width // shrink, image.height // shrink))
-            if shrink > 1 or _decodes_in_place(image):
-                stored = internals.decode_into_array(image)
+            if shrink > 1 or _decodes_in_place(image, briefly):
+                stored = internals.decode_into_array(image, briefly)
                 if image.format not in ("JPEG", "MPO"):
                     stored.fill(0)  # its pixels may end early without an error
             self._load(image)
@@ -133,12 +133,12 @@ def _lasting(file: File) -> Path | bytes:
     return file.read()
 
 
-def _decodes_in_place(image: ImageFile.ImageFile) -> bool:
-    """Whether the decoder can write straight into an array that the kernels read."""
+def _decodes_in_place(image: ImageFile.ImageFile, by_strips: bool = False) -> bool:
+    """Whether the decoder can write straight into an array, read by the kernels or by strips."""
     return (
         image.format in _IN_PLACE
         and (image.format != "TIFF" or pillow.turn_of(image) == pillow.UPRIGHT)
-        and pillow.is_plain(image)
+        and (pillow.is_plain(image) or (by_strips and image.mode in ("1", "P")))
         and not internals.has_low_bytes(image)
         and not tiff.has_deep_planes(image)
         and not (image.format == "PNG" and getattr(image, "is_animated", False))

@@ -31,8 +31,8 @@ class PillowSource(Source):
     name = "the PIL image"
 
     @abstractmethod
-    def decode(self, shrink: int = 1) -> pillow.Decoded:
-        """The pixels as they are stored."""
+    def decode(self, shrink: int = 1, briefly: bool = False) -> pillow.Decoded:
+        """The pixels as they are stored. `briefly` gives any `view` pages of its own."""
 
     def open(self, shrink: int = 1) -> Picture:
         decoded, mask = self.decode(shrink), self._mask
@@ -92,7 +92,7 @@ class ImageSource(PillowSource):
             header = self._describe(image, file_bytes, by_strips=True)
         self.header = header._replace(decodings=header.decodings[:1])
 
-    def decode(self, shrink: int = 1) -> pillow.Decoded:
+    def decode(self, shrink: int = 1, briefly: bool = False) -> pillow.Decoded:
         with lock_for(self._image):
             self._load(self._image)
             return pillow.Decoded(self._image)

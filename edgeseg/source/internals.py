@@ -1,5 +1,7 @@
 """Every use of Pillow's private parts. Each saves a copy of the pixels, or has no public form."""
 
+import math
+import mmap
 import sys
 from typing import Any
 
@@ -11,15 +13,22 @@ from edgeseg.native.arrays import Array
 _DEEP_COLOUR = ("RGB;16", "RGBA;16", "RGBX;16", "LA;16")
 
 
-def shared_image(mode: str, size: tuple[int, int]) -> tuple[Array, Image.Image]:
-    """An (h, w, 1 or 4) uint8 array, and an image in the same memory."""
-    array = np.empty((size[1], size[0], 1 if mode == "L" else 4), np.uint8)
+def shared_image(
+    mode: str, size: tuple[int, int], own_pages: bool = False
+) -> tuple[Array, Image.Image]:
+    """An (h, w, 1 or 4) uint8 array, and an image in the same memory.
+
+    With `own_pages`, that goes back to the system when they die; the heap might hold on to it.
+    """
+    shape = size[1], size[0], 1 if mode in ("L", "P") else 4
+    array = np.ndarray(shape, np.uint8, mmap.mmap(-1, math.prod(shape)) if own_pages else None)
     return array, Image.Image()._new(Image.core.map_buffer(array, size, "raw", 0, (mode, 0, 1)))
 
 
-def decode_into_array(image: Image.Image) -> Array:
+def decode_into_array(image: Image.Image, own_pages: bool = False) -> Array:
     """The array that an opened image will be decoded into when it is loaded."""
-    array, target = shared_image(image.mode, image.size)
+    mode = "L" if image.mode == "1" else image.mode  # both are a byte of 0 or 255
+    array, target = shared_image(mode, image.size, own_pages)
     image.im = target.im
     return array
 
