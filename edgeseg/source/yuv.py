@@ -103,7 +103,9 @@ class YuvSource(Source):
         height, width = self.header.shape
         step, _, order = self._layout
         plane = self._frame[:height, max(order.find("Y"), 0) :: step][:, :width, None]
-        luma = sampled(plane.__getitem__, (height, width), self._mask)
+        luma = plane[:: -(-height // 96), :: -(-width // 96)]  # far quicker than `sampled`
+        if self._mask:
+            luma = sampled(plane.__getitem__, (height, width), self._mask)
         if np.count_nonzero(luma != luma.clip(*_VIDEO_LUMA)) > _STRAY_SHARE * luma.size:
             return _SPACES["SYCC"]
         return _SPACES["REC709" if width >= 1280 and height >= 720 else "SMPTE170M"]
