@@ -14,11 +14,13 @@ from edgeseg.source.arrays import ArraySource, as_array
 from edgeseg.source.files import FileSource, file_behind
 from edgeseg.source.header import Source
 from edgeseg.source.images import ImageSource, PillowSource, lock_for
-from edgeseg.source.mask import Mask
+from edgeseg.source.mask import PACKED_AT_ONCE, Mask
+from edgeseg.source.pixels import strip_pixels
 from edgeseg.source.yuv import YuvSource, is_yuv
 
 ImageLike = str | os.PathLike[str] | IO[bytes] | Image.Image | ArrayLike
 MaskLike = ImageLike
+_MASK_STRIP_BYTES = 16  # for each pixel of a strip, as it is cropped, converted and compared
 
 
 def source_of(
@@ -61,8 +63,8 @@ def read_mask(mask: object, budget: int | None = None) -> tuple[Mask | Array | N
         return as_array(mask)
     source = _picture_source(mask)
     shape, (scratch, _, kept) = source.header.shape, source.header.decodings[0].cost
-    needed = scratch + kept + Mask.memory_bytes(shape) + source.header.reading_bytes
-    if budget is not None and needed > budget:
+    held = scratch + kept + _MASK_STRIP_BYTES * strip_pixels(shape, PACKED_AT_ONCE)
+    if budget is not None and (needed := held + Mask.memory_bytes(shape)) > budget:
         raise BudgetError(
             f"reading the mask alone takes {needed} bytes, but the budget is {budget}: raise "
             "max_memory, or save the mask in grey or pass it as an array.",
@@ -71,8 +73,8 @@ def read_mask(mask: object, budget: int | None = None) -> tuple[Mask | Array | N
     decoded = source.decode(briefly=True)
     if decoded.view is not None and decoded.image.format in ("PNG", "JPEG", "BMP", "PPM"):
         # Those pages are gone before the labels come, whose 2 bytes a pixel are in every plan.
-        needed -= min(decoded.view.shape[2], 2) * shape[0] * shape[1]
-    return decoded.as_mask(), needed
+        held -= min(decoded.view.shape[2], 2) * shape[0] * shape[1]
+    return decoded.as_mask(), held
 
 
 def path_of(image: object) -> Path | None:

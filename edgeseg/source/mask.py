@@ -11,7 +11,7 @@ from edgeseg.native import helper, kernel
 from edgeseg.native.arrays import I32, Array, I64x2, U8x2
 from edgeseg.source.pixels import Box, shape_of, strip_pixels, strips
 
-_STRIP_PIXELS = 1 << 18
+PACKED_AT_ONCE = 1 << 18
 _FAINT = 16  # alpha is unseen up to the picture's highest over this
 
 
@@ -32,7 +32,7 @@ class Mask:
     ) -> "Mask | None":
         """The mask whose rows `inside` gives, cut to `within`. None if it leaves nothing out."""
         bits, used = np.zeros((shape[0], _row_bytes(shape)), np.uint8), -(-shape[1] // 8)
-        for rows in strips(shape, _STRIP_PIXELS):
+        for rows in strips(shape, PACKED_AT_ONCE):
             bits[rows, :used] = np.packbits(np.ascontiguousarray(inside(rows)), 1, "little")
         if within:
             bits &= within.bits
@@ -72,7 +72,7 @@ class Mask:
     @staticmethod
     def memory_bytes(shape: Shape) -> int:
         """What a mask of this shape holds, and needs to be packed or read."""
-        return shape[0] * _row_bytes(shape) + 2 * strip_pixels(shape, _STRIP_PIXELS)
+        return shape[0] * _row_bytes(shape) + 2 * strip_pixels(shape, PACKED_AT_ONCE)
 
     @cached_property
     def runs(self) -> int:
