@@ -1,7 +1,10 @@
 """Camera frames in every YUV layout and colour space."""
 
+import re
+
 import numpy as np
 import pytest
+from drawings import python_blocks
 from pictures import picture
 
 import edgeseg
@@ -65,6 +68,13 @@ def test_an_unnamed_frame_is_video_unless_it_cannot_be(shape, space, layout):
     rgb[:20], rgb[-20:] = 0, 255
     for actual in (space, "sYCC"):
         assert error_of(frame_of(rgb, layout, actual, 1344), rgb, layout) <= 2
+
+
+def test_the_docs_example_reads_picamera2s_video_rightly():
+    script, rgb = python_blocks("cameras.md")[0], photo(1232, 1640)
+    assert "create_video_configuration" in script and "1640, 1232" in script
+    channels = re.search(r'channels="(.*?)"', script)[1]
+    assert error_of(frame_of(rgb, "YUV420", "Rec709", 1664), rgb, channels) <= 2
 
 
 def test_run_and_plan_take_the_width():
