@@ -43,12 +43,9 @@ def test_a_loaded_image_is_planned_from_its_real_alpha():
     assert planned(Image.fromarray(board)) >= planned(board) > 3 * planned(opaque)
 
 
-def test_a_file_that_is_refused_for_its_alpha_says_so():
+def test_an_opaque_file_with_alpha_is_not_refused_for_it():
     Image.new("RGBA", (2000, 1500), "red").save(file := io.BytesIO(), "PNG")
-    with pytest.raises(edgeseg.BudgetError, match=r"transparency.*load\(\)"):
-        edgeseg.run(file, max_memory="30MB")
-    (image := Image.open(file)).load()
-    assert edgeseg.run(image, max_memory="30MB").n_segments == 1
+    assert edgeseg.run(file, max_memory="30MB").n_segments == 1
 
 
 @pytest.mark.parametrize("suffix", ["bmp", "webp", "pcx"])
