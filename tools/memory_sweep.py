@@ -11,6 +11,7 @@ Each case runs in a fresh process. The exit status is 1 if any takes more than i
 import argparse
 import json
 import math
+import pickle
 import random
 import statistics
 import subprocess
@@ -23,8 +24,7 @@ import memory_inputs as inputs
 from PIL import Image
 
 from edgeseg.errors import BudgetError
-from edgeseg.memory.probe import probe
-from edgeseg.memory.verify import Verification
+from edgeseg.memory.verify import probe
 from edgeseg.pipeline import SEGMENTING
 from edgeseg.planning.options import Options
 from edgeseg.planning.planner import make_plan
@@ -116,14 +116,15 @@ def run_case(case, folder, photo=None):
 def _in_fresh_process(case, path):
     command = [sys.executable, __file__, "--measure", json.dumps([str(path), *case])]
     output = subprocess.run(command, stdout=subprocess.PIPE, check=True).stdout
-    return Verification.from_report(json.loads(output))
+    return pickle.loads(output)
 
 
 def _measure(path, *fields):
     case = Case(*fields)
     new_source = inputs.load(case.kind, path, case.mask)
     budget = _budget(case, new_source().header)
-    print(json.dumps(probe(new_source, Options.checked(**case.options, max_memory=budget))))
+    options = Options.checked(**case.options, max_memory=budget)
+    pickle.dump(probe(new_source, options), sys.stdout.buffer)
 
 
 def _budget(case, header):

@@ -69,9 +69,6 @@ class Measurement:
         heap = "" if self.heap_bytes is None else f", {format_bytes(self.heap_bytes)} of heap"
         return f"<peak {format_bytes(self.rss_bytes)} resident{heap}>"
 
-    def _see(self, process_bytes: int) -> None:
-        self.rss_bytes = max(self.rss_bytes, process_bytes - self._start - self.loading_bytes)
-
     def _overshoot(self) -> str | None:
         if self.max_memory is None or self.peak_bytes <= self.max_memory:
             return None
@@ -178,7 +175,8 @@ class _Watch:
             for block in self._open:
                 block.process_bytes = max(block.process_bytes, peak)
                 if not self._pauses:
-                    block._see(peak)
+                    added = peak - block._start - block.loading_bytes
+                    block.rss_bytes = max(block.rss_bytes, added)
 
     @contextlib.contextmanager
     def _paused(self) -> Iterator[None]:

@@ -1,16 +1,25 @@
 """Holds a plan against what its call really takes, in a process that has done nothing else."""
 
+import contextlib
 import dataclasses
-import json
+import functools
+import pickle
 import subprocess
 import sys
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
 from edgeseg.errors import EdgesegError
+from edgeseg.memory import resident
+from edgeseg.memory.measure import Measurement, measure
+from edgeseg.pipeline import SEGMENTING, Job
 from edgeseg.planning import machine
+from edgeseg.planning.options import Options
 from edgeseg.planning.plan import Plan
 from edgeseg.planning.units import format_bytes
+from edgeseg.source import source_of
+from edgeseg.source.header import Source
 
 
 @dataclass(frozen=True)
@@ -24,12 +33,6 @@ class Verification:
     process_bytes: int  # the whole process's peak, with any compilation
     envelope: int | None
     heap_bytes: int | None = None
-
-    @classmethod
-    def from_report(cls, report: dict[str, Any]) -> "Verification":
-        """From what `probe` returns."""
-        fields = dict(report)
-        return cls(Plan.from_dict(fields.pop("plan")), **fields)
 
     def failures(self) -> list[str]:
         """One sentence for each limit that was passed."""
@@ -82,19 +85,64 @@ class Verification:
 def verify(
     image: str, options: dict[str, Any], heap: bool = False, capture: str | None = None
 ) -> Verification:
-    """Segment a file in a fresh process. `options` are keywords of `run` that JSON can carry."""
+    """Segment a file in a fresh process. `options` are keywords of `run`."""
     machine.require_linux("verifying memory")
-    job = {"image": image, "options": options, "heap": heap, "capture": capture}
     child = subprocess.run(
-        [sys.executable, "-P", "-m", "edgeseg.memory.probe"],
-        input=json.dumps(job),
+        [sys.executable, "-P", "-c", f"from {__name__} import _serve; _serve()"],
+        input=pickle.dumps((image, Options.checked(**options), heap, capture)),
         stdout=subprocess.PIPE,
-        text=True,
     )
     if child.returncode:
         killed = ", as it is when the machine runs out of memory" * (child.returncode == -9)
         raise EdgesegError(f"the measured process ended with status {child.returncode}{killed}.")
-    report = json.loads(child.stdout.splitlines()[-1])
-    if "error" in report:
-        raise EdgesegError(report["error"])
-    return Verification.from_report(report)
+    if isinstance(answer := pickle.loads(child.stdout), Exception):
+        raise answer
+    return answer
+
+
+def probe(
+    new_source: Callable[[], Source],
+    options: Options,
+    heap: bool = False,
+    capture: str | None = None,
+) -> Verification:
+    """Measure a call in this process, stage by stage.
+
+    The call is made twice and the larger figures count, because the allocator holds on to freed
+    memory differently the second time.
+    """
+    runs = []
+    for _ in range(2):
+        peaks: dict[str, int] = {}
+        with measure() as used:
+            watch = functools.partial(_noting_peak, used, peaks)
+            plan = Job.planned(SEGMENTING, new_source(), options).execute(watch).plan
+        runs.append((used, peaks))
+    process_bytes = resident.process_peak()
+    if heap or capture:  # last, so that memray's own memory is in no other figure
+        with measure(heap=True, capture=capture) as used:
+            Job.planned(SEGMENTING, new_source(), options).execute()
+    return Verification(
+        plan,
+        stage_bytes={name: max(min(at[name], run.rss_bytes) for run, at in runs) for name in peaks},
+        measured_bytes=max(run.rss_bytes for run, _ in runs),
+        loading_bytes=runs[0][0].loading_bytes,
+        process_bytes=process_bytes,
+        envelope=options.profile.envelope,
+        heap_bytes=used.heap_bytes,
+    )
+
+
+@contextlib.contextmanager
+def _noting_peak(used: Measurement, peaks: dict[str, int], stage: str) -> Iterator[None]:
+    yield
+    peaks[stage] = used.rss_so_far()
+
+
+def _serve() -> None:
+    """The fresh process's side of `verify`."""
+    image, *settings = pickle.load(sys.stdin.buffer)
+    try:
+        pickle.dump(probe(lambda: source_of(image), *settings), sys.stdout.buffer)
+    except (EdgesegError, OSError) as error:
+        pickle.dump(error, sys.stdout.buffer)
