@@ -5,7 +5,7 @@ import logging
 import os
 import sys
 from pathlib import Path
-from typing import NamedTuple, cast
+from typing import cast
 
 import psutil
 
@@ -18,25 +18,11 @@ RUNTIME_BYTES = 256 << 20  # more than loading the kernels takes
 _FIRST_RUN_BYTES = 250_000_000  # what importing numba and compiling add to a call
 _GROUPS = Path("/sys/fs/cgroup")
 _MEMBERSHIP = Path("/proc/self/cgroup")
-
-
-class _Names(NamedTuple):
-    """What one version of control groups calls its files, and the lines of memory.stat."""
-
-    limits: tuple[str, ...]
-    usage: str
-    cache: tuple[str, str, str]  # file pages: inactive, active, and mapped by some process
-
-
-# Past memory.high a process is not killed, but it is slowed to a crawl.
-_V2 = _Names(
-    ("memory.max", "memory.high"), "memory.current", ("inactive_file", "active_file", "file_mapped")
-)
-_V1 = _Names(
-    ("memory.limit_in_bytes",),
-    "memory.usage_in_bytes",
-    ("total_inactive_file", "total_active_file", "total_mapped_file"),
-)
+# The names in both versions of control groups. Past memory.high a process is slowed to a crawl.
+_LIMITS = ("memory.max", "memory.high", "memory.limit_in_bytes")
+_USAGE = ("memory.current", "memory.usage_in_bytes")
+_CACHE_V2 = ("inactive_file", "active_file", "file_mapped")
+_CACHE_V1 = ("total_inactive_file", "total_active_file", "total_mapped_file")
 
 
 def is_linux() -> bool:
@@ -59,12 +45,13 @@ def free_bytes() -> int:
     """Memory that can be had without swapping. psutil alone misses a container's limit."""
     memory = psutil.virtual_memory()
     free = memory.available
-    for folder, names in _limited_groups(memory.total):
-        if (limit := _limit(folder, names, memory.total)) < memory.total:
-            statistics = dict(map(str.split, (folder / "memory.stat").read_text().splitlines()))
-            inactive, active, mapped = (int(statistics.get(line, 0)) for line in names.cache)
+    for folder in _limited_groups(memory.total):
+        if (limit := _least(folder, _LIMITS, memory.total)) < memory.total:
+            lines = dict(map(str.split, (folder / "memory.stat").read_text().splitlines()))
+            cache = _CACHE_V1 if "total_inactive_file" in lines else _CACHE_V2
+            inactive, active, mapped = (int(lines.get(name, 0)) for name in cache)
             # Photos that were read earlier stay in the cache, but the kernel drops them on demand.
-            used = int((folder / names.usage).read_text()) - inactive - max(0, active - mapped)
+            used = _least(folder, _USAGE, 0) - inactive - max(0, active - mapped)
             free = min(free, max(0, limit - used))
     return free
 
@@ -88,20 +75,18 @@ def _nothing() -> None:
 
 
 @functools.cache
-def _limited_groups(total_bytes: int) -> list[tuple[Path, _Names]]:
+def _limited_groups(total_bytes: int) -> list[Path]:
     """This process's control groups, and those above them, that hold less than the machine."""
     limited = []
     for line in _MEMBERSHIP.read_text().splitlines() if _MEMBERSHIP.exists() else []:
         _, controllers, path = line.split(":", 2)
-        if controllers and "memory" not in controllers.split(","):
-            continue
-        root, names = (_GROUPS / "memory", _V1) if controllers else (_GROUPS, _V2)
-        group = Path(path.lstrip("/"))
-        limited += [(root / part, names) for part in (group, *group.parents)]
-    return [group for group in limited if _limit(*group, total_bytes) < total_bytes]
+        if not controllers or "memory" in controllers.split(","):
+            root, group = _GROUPS / "memory" if controllers else _GROUPS, Path(path.lstrip("/"))
+            limited += [root / part for part in (group, *group.parents)]
+    return [folder for folder in limited if _least(folder, _LIMITS, total_bytes) < total_bytes]
 
 
-def _limit(folder: Path, names: _Names, total_bytes: int) -> int:
-    paths = (folder / name for name in names.limits)
-    texts = (path.read_text().strip() for path in paths if os.access(path, os.R_OK))
-    return min((int(text) for text in texts if text.isdigit()), default=total_bytes)
+def _least(folder: Path, names: tuple[str, ...], default: int) -> int:
+    """The smallest number in those of the files that are there."""
+    texts = ((folder / n).read_text().strip() for n in names if os.access(folder / n, os.R_OK))
+    return min((int(text) for text in texts if text.isdigit()), default=default)
