@@ -3,6 +3,7 @@
 import difflib
 import importlib
 from collections.abc import Iterable
+from numbers import Integral
 from types import ModuleType
 
 
@@ -36,6 +37,13 @@ def unknown_name(kind: str, name: object, choices: Iterable[str]) -> OptionError
     closest = difflib.get_close_matches(str(name).lower(), by_lower, n=1, cutoff=0.5)
     hint = f" Did you mean {by_lower[closest[0]]!r}?" if closest else ""
     return OptionError(f"unknown {kind} {name!r}.{hint} Choices: {', '.join(by_lower.values())}.")
+
+
+def checked_whole(value: object, name: str) -> int:
+    """An option that counts something."""
+    if not isinstance(value, Integral) or int(value) < 1:
+        raise OptionError(f"{name} is {value!r}, but it must be a whole number from 1 up.")
+    return int(value)
 
 
 def import_extra(module: str, extra: str, feature: str) -> ModuleType:

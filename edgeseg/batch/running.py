@@ -6,7 +6,6 @@ import os
 from collections import deque
 from collections.abc import Generator, Iterable
 from concurrent.futures import BrokenExecutor, Executor, Future, ThreadPoolExecutor
-from numbers import Integral
 from typing import Any, Literal
 
 import numpy as np
@@ -15,12 +14,11 @@ from numpy.typing import ArrayLike
 from edgeseg.batch.budget import SharedBudget
 from edgeseg.batch.naming import PathLike, Paths, laid_out
 from edgeseg.batch.task import BatchItem, Task, settings_of
-from edgeseg.errors import OptionError, unknown_name
+from edgeseg.errors import OptionError, checked_whole, unknown_name
 from edgeseg.output.files import SUFFIXES
 from edgeseg.planning.options import Options
 from edgeseg.planning.profile import ProfileLike
 from edgeseg.saving import remove_abandoned_parts
-from edgeseg.version import VERSION
 
 _MOST_WAITING = 4096  # tasks that are with the executor at once
 
@@ -78,8 +76,7 @@ def run_batch(
     **keywords: Any,
 ) -> Generator[BatchItem, None, None]:
     """The items in order, each as it is ready. Closing this cancels what has not started."""
-    if not isinstance(jobs, Integral) or jobs < 1:
-        raise OptionError(f"jobs is {jobs!r}, but it must be a whole number from 1 up.")
+    checked_whole(jobs, "jobs")
     if executor is not None and jobs > 1:
         raise OptionError("an executor has its own number of workers: leave out jobs.")
     if keywords.pop("channels", "RGB") != "RGB":
@@ -92,10 +89,9 @@ def run_batch(
         raise unknown_name("keyword", name, sorted([*known, *own, "mask"]))
     options = Options.checked(**keywords)
     inside = None if mask is None else np.asarray(mask)
-    settings = settings_of(options, inside, VERSION)
     remove_abandoned_parts(path for each in batch for path in (each.labels, each.overlay) if path)
     budget = SharedBudget(options) if jobs > 1 else None
-    task = Task(options, inside, settings, resume, force, budget)
+    task = Task(options, inside, settings_of(options, inside), resume, force, budget)
     if executor is not None:
         yield from _on_executor(executor, task, batch)
     elif jobs > 1:

@@ -14,7 +14,7 @@ import numpy as np
 from edgeseg.batch import overlays
 from edgeseg.batch.budget import SharedBudget
 from edgeseg.batch.naming import Paths
-from edgeseg.batch.origin import Origin
+from edgeseg.batch.origin import origin_of
 from edgeseg.errors import ImageError, OptionError
 from edgeseg.native.arrays import Array
 from edgeseg.output import files
@@ -24,6 +24,7 @@ from edgeseg.planning.plan import Plan
 from edgeseg.saving import start_of
 from edgeseg.source import source_of
 from edgeseg.source.files import FileSource
+from edgeseg.version import VERSION
 
 
 @dataclass(frozen=True, eq=False)
@@ -106,16 +107,13 @@ class Task:
         if labels:
             assert isinstance(source, FileSource)
             with source.encoded() as file:
-                origin = Origin.of(file, self.settings)
+                origin = origin_of(file, self.settings)
             if not self.force and (done := self._done(labels, overlay, origin, named_by_user)):
                 return done, None, True
-        with contextlib.ExitStack() as held:
-            if self.budget:
-                held.enter_context(self.budget.room_for(source.header, bool(overlay)))
+        room = self.budget and self.budget.room_for(source.header, bool(overlay))
+        with room or contextlib.nullcontext():
             result = segment(source, self.options)
-            record = files.Record(
-                result.n_segments, result.plan, result.timings, str(origin) if origin else None
-            )
+            record = files.Record(result.n_segments, result.plan, result.timings, origin)
             if not labels:
                 return record, result, False
             for output in filter(None, (labels, overlay)):
@@ -127,33 +125,32 @@ class Task:
         return record, None, False
 
     def _done(
-        self, labels: Path, overlay: Path | None, origin: Origin, named_by_user: bool
+        self, labels: Path, overlay: Path | None, origin: str, named_by_user: bool
     ) -> files.Record | None:
         """The record of outputs that can stay. Raises if they are not this image's to replace."""
         record = _stored_record(labels)
         texts = {labels: record.origin if record else None}
         if overlay:
             texts[overlay] = overlays.origin_of(overlay)
-        made = {output: Origin.parsed(text) for output, text in texts.items() if text}
-        is_done = len(made) == len(texts) and all(map(origin.has_result_of, made.values()))
-        if self.resume and is_done:
+        made = {output: text.split("/")[:2] for output, text in texts.items() if text}
+        own = origin.split("/")
+        if self.resume and self.settings and all(made.get(output) == own for output in texts):
             return record
         if record and not (record.origin and files.is_as_written(labels)):
             raise _kept(labels, "was edited or saved by other means, and may hold corrections")
         for output, earlier in made.items():
-            if earlier.content != origin.content and not named_by_user:
+            if earlier[0] != own[0] and not named_by_user:
                 raise _kept(output, "was made from another image, or before this one changed")
         return None
 
 
-def settings_of(options: Options, mask: Array | None, version: str) -> str | None:
+def settings_of(options: Options, mask: Array | None) -> str | None:
     """Text that changes with any option. Nothing shows whether a user's own method has changed."""
-    if options.method.name == "custom" or not type(options.method).__module__.startswith(
-        "edgeseg."
-    ):
+    method = options.method
+    if method.name == "custom" or not type(method).__module__.startswith("edgeseg."):
         return None
     hidden = None if mask is None else (mask.shape, zlib.crc32(np.packbits(mask != 0).data))
-    return repr((version, options, hidden))
+    return repr((VERSION, options, hidden))
 
 
 def _stored_record(labels: Path) -> files.Record | None:

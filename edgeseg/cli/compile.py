@@ -8,13 +8,10 @@ Example:
 """
 
 import argparse
-import math
 
 import edgeseg
-from edgeseg.errors import OptionError
+from edgeseg.errors import checked_whole
 from edgeseg.planning import machine
-
-_FEW_KERNELS = 3  # for each process where memory is short: numba's memory only grows
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -36,16 +33,13 @@ def main(args: argparse.Namespace) -> int:
     from edgeseg.native.cache import cache_folder
 
     machine.require_linux("compiling ahead of time")
-    if args.jobs is not None and args.jobs < 1:
-        raise OptionError(f"--jobs is {args.jobs}, but it must be 1 or more.")
     room = machine.free_bytes() // build.WORKER_BYTES
-    jobs = args.jobs or max(1, min(machine.cores(), room))
+    jobs = max(1, min(machine.cores(), room)) if args.jobs is None else args.jobs
+    checked_whole(jobs, "--jobs")
     targets = build.package_targets()
-    rounds = 1 if room else math.ceil(len(targets) / _FEW_KERNELS)
     obstacle = build.why_not_native(targets)
     with tqdm(desc="compiling", total=len(targets), unit="kernel", disable=None) as bar:
-        for first in range(rounds):
-            build.build(targets[first::rounds], native=not obstacle, jobs=jobs, done=bar.update)
+        build.build(targets, not obstacle, jobs, bar.update, short_of_memory=not room)
     # Only pip makes bytecode as it installs, and a read-only system cannot make it later.
     compileall.compile_dir(edgeseg.__path__[0], quiet=2)
     if obstacle:

@@ -21,7 +21,8 @@ from edgeseg.native.kernel import DEFINITIONS, checks_bounds
 from edgeseg.native.threads import share
 
 WORKER_BYTES = 300 * 2**20  # at least what one worker process takes
-_BATCH = 16  # numba's memory only grows, and starting it again costs as much as two kernels
+# Kernels for each process. numba's memory only grows, and starting it again costs as much as two.
+_BATCH, _SMALL_BATCH = 16, 3
 
 
 def package_targets() -> list[Definition]:
@@ -37,7 +38,7 @@ def why_not_native(targets: list[Definition]) -> str | None:
     """Why only numba's cache can be filled here, or None if libraries exist or can be made."""
     if checks_bounds():
         return "NUMBA_BOUNDSCHECK is set"
-    if all(_has_library(target) for target in targets):
+    if all(library.library_file(target).read() for target in targets):
         return None
     if not shutil.which(_compiler()[0]):
         return f"no C compiler was found ({_compiler()[0]})"
@@ -53,22 +54,17 @@ def build(
     targets: list[Definition],
     native: bool,
     jobs: int = 1,
-    done: Callable[[], object] = lambda: None,
+    done: Callable[[int], object] = lambda _count: None,
+    short_of_memory: bool = False,
 ) -> None:
     """Make whatever is missing: libraries if `native`, else numba's cache. `done` counts them."""
-    missing = []
-    for target in targets:
-        if native and _has_library(target):
-            done()
-        else:
-            missing.append(target)
-    count = min(len(missing), jobs * math.ceil(len(missing) / (jobs * _BATCH)))
+    kind = "native" if native else "jit"
+    missing = [each for each in targets if not (native and library.library_file(each).read())]
+    done(len(targets) - len(missing))
+    size = _SMALL_BATCH if short_of_memory else _BATCH
+    count = min(len(missing), jobs * math.ceil(len(missing) / (jobs * size)))
     batches = [missing[first::count] for first in range(count)]
-    share(lambda _worker, batch: _run_worker(batch, native, done), batches, jobs)
-
-
-def _has_library(target: Definition) -> bool:
-    return library.library_file(target).read() is not None
+    share(lambda _worker, batch: _run_worker(batch, kind, done), batches, jobs)
 
 
 def _writable_folder() -> Path:
@@ -84,19 +80,14 @@ def _writable_folder() -> Path:
     return folder
 
 
-def _run_worker(batch: list[Definition], native: bool, done: Callable[[], object]) -> None:
+def _run_worker(batch: list[Definition], kind: str, done: Callable[[int], object]) -> None:
     """Run this module on the batch. It prints a line for each target that it finishes."""
-    command = [sys.executable, "-P", "-m", __name__, "native" if native else "jit"]
-    settings = {"PYTHONPATH": os.pathsep.join(sys.path), "NUMBA_DISABLE_INTEL_SVML": "1"}
+    command = [sys.executable, "-P", "-m", __name__, kind, *map(str, batch)]
+    env = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path), "NUMBA_DISABLE_INTEL_SVML": "1"}
     with tempfile.TemporaryFile("w+", dir=_writable_folder()) as errors:
-        with subprocess.Popen(
-            [*command, *map(str, batch)],
-            stdout=subprocess.PIPE,
-            stderr=errors,
-            env=os.environ | settings,
-        ) as worker:
+        with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=errors, env=env) as worker:
             for _ in worker.stdout or ():
-                done()
+                done(1)
         if worker.returncode:
             errors.seek(0)
             reason = errors.read().strip() or "the compiler was killed, perhaps for lack of memory"

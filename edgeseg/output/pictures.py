@@ -1,11 +1,9 @@
 """Pictures of a result, drawn straight into the memory of the Pillow image that is returned."""
 
-from numbers import Integral
-
 import numpy as np
 from PIL import Image
 
-from edgeseg.errors import OptionError
+from edgeseg.errors import checked_whole
 from edgeseg.native import helper, kernel
 from edgeseg.native.arrays import U32, Array, U8x3, U32x2
 from edgeseg.output.regions import COLOURS, ConstLabelMap, measure_regions, tile_width
@@ -23,7 +21,7 @@ def overlay(labels: Array, pixels: Pixels, colour: Colour, thickness: int | None
     """The picture at the size of `labels`, with their boundaries on it."""
     if thickness is None:
         thickness = max(1, round(max(labels.shape) / _PIXELS_A_LINE))
-    thickness = min(_checked_pixels(thickness, "thickness"), max(labels.shape))
+    thickness = min(checked_whole(thickness, "thickness"), max(labels.shape))
     line = int(_words(np.array(Image.new("RGB", (1, 1), colour))[0])[0])
     canvas, image = shared_image("RGB", labels.shape[::-1])
     if labels.shape == pixels.shape:
@@ -60,16 +58,10 @@ def distinct_palette(labels: Array) -> Array:
 
 def reduced(labels: Array, max_side: int | None) -> Array:
     """The labels, or fewer of them if a side is longer than `max_side`."""
-    if max_side is None or max(labels.shape) <= _checked_pixels(max_side, "max_side"):
+    if max_side is None or max(labels.shape) <= checked_whole(max_side, "max_side"):
         return labels
     height, width = (max(1, round(side * max_side / max(labels.shape))) for side in labels.shape)
     return resized(labels, (height, width))
-
-
-def _checked_pixels(value: object, name: str) -> int:
-    if not isinstance(value, Integral) or int(value) < 1:
-        raise OptionError(f"{name} is {value!r}, but it must be a number of pixels from 1 up.")
-    return int(value)
 
 
 def _words(colours: Array) -> Array:
