@@ -63,7 +63,7 @@ def test_what_is_missing_is_named(tmp_path):
     with pytest.raises(OptionError, match="found no data set"):
         load_dataset(tmp_path)
     save(tmp_path / "images" / "a.png", PICTURE)
-    with pytest.raises(OptionError, match=r"a\.png' has no reference"):
+    with pytest.raises(OptionError, match=r"a\.png' has no ground truth"):
         load_dataset(tmp_path)
     with pytest.raises(OptionError, match="only BSDS500 has splits"):
         load_dataset(tmp_path, "val")

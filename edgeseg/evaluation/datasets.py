@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from os import PathLike
 from pathlib import Path
 from typing import NamedTuple
@@ -22,17 +23,13 @@ class Sample:
 
     name: str
     path: Path
-    reference_paths: tuple[Path, ...]
-    read_references: Callable[[tuple[Path, ...]], list[Array]]
+    # The (H, W) label maps that people drew. For Weizmann, the one mask of the object.
+    references: Callable[[], list[Array]]
 
     def image(self) -> Array:
         """The upright picture as (H, W, 3) uint8."""
         pixels = source_of(self.path).open().pixels
         return np.array(pixels.read(slice(0, pixels.shape[0])), order="C")
-
-    def references(self) -> list[Array]:
-        """The (H, W) label maps that people drew. For Weizmann, the one mask of the object."""
-        return self.read_references(self.reference_paths)
 
 
 class Dataset(NamedTuple):
@@ -52,27 +49,20 @@ def load_dataset(folder: str | PathLike[str], split: str | None = None) -> Datas
     root = Path(folder)
     if not root.is_dir():
         raise OptionError(f"{str(root)!r} is not a folder: give the folder of a data set.")
-    for base in (root, root / "data", root / "BSDS500" / "data"):
-        if (base / "groundTruth").is_dir():
-            return _checked(Dataset("bsds500", _bsds_samples(base, split or "val")), root)
-    if split is not None:
+    bases = (root, root / "data", root / "BSDS500" / "data")
+    if base := next((base for base in bases if (base / "groundTruth").is_dir()), None):
+        dataset = Dataset("bsds500", _bsds_samples(base, split or "val"))
+    elif split is not None:
         raise OptionError(f"only BSDS500 has splits, and {str(root)!r} is not it: leave split out.")
-    if any(root.glob("*/human_seg")):
-        return _checked(Dataset("weizmann", _weizmann_samples(root)), root)
-    return _checked(Dataset("folder", _folder_samples(root)), root)
-
-
-def _checked(dataset: Dataset, root: Path) -> Dataset:
+    elif any(root.glob("*/human_seg")):
+        dataset = Dataset("weizmann", _weizmann_samples(root))
+    else:
+        dataset = Dataset("folder", labelled(pictures_in(root / "images"), root / "labels"))
     if not dataset.samples:
         raise OptionError(
             f"found no data set in {str(root)!r}: it should hold BSDS500, Weizmann's single-object "
             "set, or images/NAME.jpg with labels/NAME.png."
         )
-    for sample in dataset.samples:
-        if not sample.reference_paths:
-            raise OptionError(
-                f"{str(sample.path)!r} has no reference segmentation: add one or remove the image."
-            )
     return dataset
 
 
@@ -94,37 +84,39 @@ def _bsds_samples(base: Path, split: str) -> list[Sample]:
     splits = sorted(path.name for path in (base / "groundTruth").iterdir() if path.is_dir())
     if split not in splits:
         raise unknown_name("split", split, splits)
-    truths = {path.stem: (path,) for path in (base / "groundTruth" / split).glob("*.mat")}
+    truths = {path.stem: [path] for path in (base / "groundTruth" / split).glob("*.mat")}
     return [
-        Sample(path.stem, path, truths.get(path.stem, ()), _read_bsds)
+        _sample(path.stem, path, truths.get(path.stem, []), _read_bsds)
         for path in pictures_in(base / "images" / split)
     ]
 
 
 def _weizmann_samples(root: Path) -> list[Sample]:
     return [
-        Sample(case.name, path, tuple(pictures_in(case / "human_seg")), _read_weizmann)
+        _sample(case.name, path, pictures_in(case / "human_seg"), _read_weizmann)
         for case in sorted(root.iterdir())
         for path in pictures_in(case / "src_color")[:1]
     ]
 
 
-def _folder_samples(root: Path) -> list[Sample]:
+def labelled(images: list[Path], folder: Path) -> list[Sample]:
+    """Each image with its label pictures in `folder`: NAME.png, and any in NAME/."""
     truths = defaultdict(list)
-    for path in pictures_in(root / "labels"):
+    for path in pictures_in(folder):
         truths[path.stem].append(path)
     return [
-        Sample(
-            path.stem,
-            path,
-            (*truths[path.stem], *pictures_in(root / "labels" / path.stem)),
-            read_label_pictures,
-        )
-        for path in pictures_in(root / "images")
+        _sample(path.stem, path, truths[path.stem] + pictures_in(folder / path.stem), _read_labels)
+        for path in images
     ]
 
 
-def _read_bsds(paths: tuple[Path, ...]) -> list[Array]:
+def _sample(name: str, image: Path, truths: list[Path], read: Callable[..., list[Array]]) -> Sample:
+    if not truths:
+        raise OptionError(f"{str(image)!r} has no ground truth: add some, or leave the image out.")
+    return Sample(name, image, partial(read, truths))
+
+
+def _read_bsds(paths: list[Path]) -> list[Array]:
     matlab = import_extra("scipy.io", "scipy", "Reading BSDS500")
     try:
         people = matlab.loadmat(paths[0])["groundTruth"].flat
@@ -135,14 +127,14 @@ def _read_bsds(paths: tuple[Path, ...]) -> list[Array]:
         ) from error
 
 
-def _read_weizmann(paths: tuple[Path, ...]) -> list[Array]:
+def _read_weizmann(paths: list[Path]) -> list[Array]:
     """Each person painted the object red. The truth is what at least two of them marked."""
     paintings = [_read_picture(path, "RGB") for path in paths]
     votes = np.sum([(each[..., 0] == 255) & (each[..., 1] == 0) for each in paintings], axis=0)
     return [votes >= min(2, len(paths))]
 
 
-def read_label_pictures(paths: tuple[Path, ...]) -> list[Array]:
+def _read_labels(paths: list[Path]) -> list[Array]:
     """Each grey level, palette index or colour is one region."""
     pictures = [_read_picture(path) for path in paths]
     return [each if each.ndim == 2 else each @ 256 ** np.arange(each.shape[2]) for each in pictures]

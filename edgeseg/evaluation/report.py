@@ -6,20 +6,11 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from edgeseg.evaluation.scoring import MEASURES
 from edgeseg.planning.units import format_bytes, format_seconds
 
 Setting = float | Mapping[str, Any]  # a threshold of the merge tree, or keywords of `run`
 
-_TITLES = {
-    "covering": "Covering",
-    "pri": "PRI",
-    "vi": "VI (lower is better)",
-    "boundary_f": "Boundary F",
-    "object_f": "Single-object F",
-    "single_covering": "One reference: Covering",
-    "single_pri": "One reference: PRI",
-    "single_bf1": "One reference: BF1",
-}
 _ROW = "{:<25}{:>7}{:>8}{:>8}  {}"
 
 
@@ -69,10 +60,7 @@ class Evaluation:
 
     def to_dict(self) -> dict[str, Any]:
         """Everything, ready for JSON."""
-        return {
-            "layout": self.layout,
-            "method": self.method,
-            "profile": self.profile,
+        return vars(self) | {
             "scores": {
                 measure: vars(score) | {"ods_setting": _plain(score.ods_setting)}
                 for measure, score in self.scores.items()
@@ -99,7 +87,7 @@ class Evaluation:
         for measure, score in self.scores.items():
             figures = ("" if n is None else f"{n:.3f}" for n in (score.value, score.ods, score.ois))
             setting = "" if score.ods is None else _plain(score.ods_setting)
-            lines.append(_ROW.format(_TITLES[measure], *figures, setting))
+            lines.append(_ROW.format(MEASURES[measure][-1], *figures, setting))
         return "\n".join(line.rstrip() for line in lines)
 
     __repr__ = __str__

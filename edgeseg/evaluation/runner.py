@@ -3,16 +3,16 @@
 import gc
 import os
 import time
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from numbers import Integral, Real
+from collections.abc import Callable, Iterable, Mapping
+from numbers import Real
 from pathlib import Path
 from typing import Any
 
 from edgeseg.api import run
-from edgeseg.errors import OptionError
+from edgeseg.errors import OptionError, checked_whole
 from edgeseg.evaluation.datasets import fitting, load_dataset
 from edgeseg.evaluation.report import Evaluation, ImageReport, Score, Setting
-from edgeseg.evaluation.scoring import Scorer, Sums, pooled_measures, swept_measures
+from edgeseg.evaluation.scoring import Scorer, pooled_measures, swept_measures
 from edgeseg.memory.measure import measure
 from edgeseg.native.arrays import Array
 from edgeseg.output.segmentation import Segmentation
@@ -48,8 +48,7 @@ def evaluate(
     """
     from tqdm import tqdm
 
-    if limit is not None and not (isinstance(limit, Integral) and limit >= 1):
-        raise OptionError(f"limit is {limit!r}, but it must be a whole number from 1 up.")
+    limit = None if limit is None else checked_whole(limit, "limit")
     if sweep is None:
         sweep = THRESHOLDS if options.get("merge", True) else ()
     settings = [_checked_setting(setting) for setting in sweep]
@@ -65,9 +64,11 @@ def evaluate(
         result, seconds, memory = _measured_run(image, options)
         scorer = Scorer(fitting(sample.references(), result.plan.shape, str(sample.path)))
         as_run.append(scorer.complete(result.labels))
-        swept.append(
-            [scorer.swept(each.labels) for each in _sweep(image, options, result, settings)]
+        others = (
+            run(image, **{**options, **at}) if isinstance(at, Mapping) else result.cut(threshold=at)
+            for at in settings
         )
+        swept.append([scorer.swept(other.labels) for other in others])
         reports.append(
             ImageReport(
                 name=sample.name,
@@ -80,7 +81,9 @@ def evaluate(
                 planned_bytes=result.plan.memory_bytes,
             )
         )
-    scores = _scores(as_run, swept, settings)
+    scores = {name: Score(value) for name, value in pooled_measures(as_run).items()}
+    for name, best in swept_measures(swept).items():
+        scores[name] = Score(scores[name].value, best.ods, best.ois, settings[best.setting])
     return Evaluation(layout, plan.settings, plan.profile, scores, tuple(reports))
 
 
@@ -106,23 +109,3 @@ def _measured_run(image: Path | Array, options: dict[str, Any]) -> tuple[Segment
     finally:
         gc.unfreeze()
     return result, seconds, used.peak_bytes
-
-
-def _sweep(
-    image: Path | Array, options: dict[str, Any], result: Segmentation, settings: list[Setting]
-) -> Iterator[Segmentation]:
-    for setting in settings:
-        if isinstance(setting, Mapping):
-            yield run(image, **{**options, **setting})
-        else:
-            yield result.cut(threshold=setting)
-
-
-def _scores(
-    as_run: list[Sums], swept: list[list[Sums]], settings: list[Setting]
-) -> dict[str, Score]:
-    values = pooled_measures(as_run)
-    scores = {name: Score(value) for name, value in values.items()}
-    for name, best in swept_measures(swept).items():
-        scores[name] = Score(values[name], best.ods, best.ois, settings[best.setting])
-    return scores

@@ -8,16 +8,16 @@ from edgeseg.native.arrays import Array
 # Sums that `metrics.pool` adds up, by the family of measures that they serve.
 Sums = dict[str, tuple]
 
-# A measure's family, and the property of its sums that gives it.
+# A measure's family, the property of its sums that gives it, and its title in the table.
 MEASURES = {
-    "covering": ("regions", "covering"),
-    "pri": ("regions", "pri"),
-    "vi": ("regions", "vi"),
-    "boundary_f": ("boundaries", "f"),
-    "object_f": ("object", "mean"),
-    "single_covering": ("single_regions", "covering"),
-    "single_pri": ("single_regions", "pri"),
-    "single_bf1": ("single_bf1", "mean"),
+    "covering": ("regions", "covering", "Covering"),
+    "pri": ("regions", "pri", "PRI"),
+    "vi": ("regions", "vi", "VI (lower is better)"),
+    "boundary_f": ("boundaries", "f", "Boundary F"),
+    "object_f": ("object", "mean", "Single-object F"),
+    "single_covering": ("single_regions", "covering", "One reference: Covering"),
+    "single_pri": ("single_regions", "pri", "One reference: PRI"),
+    "single_bf1": ("single_bf1", "mean", "One reference: BF1"),
 }
 
 
@@ -55,7 +55,7 @@ def pooled_measures(images: list[Sums]) -> dict[str, float]:
     """Each measure that all the images have, over those images."""
     return {
         measure: getattr(metrics.pool(sums[family] for sums in images), attribute)
-        for measure, (family, attribute) in MEASURES.items()
+        for measure, (family, attribute, _) in MEASURES.items()
         if all(family in sums for sums in images)
     }
 
@@ -64,7 +64,7 @@ def swept_measures(images: list[list[Sums]]) -> dict[str, metrics.Optimum]:
     """The same at their best, from each image's sums at each setting."""
     return {
         measure: metrics.optimum([[sums[family] for sums in sweep] for sweep in images], attribute)
-        for measure, (family, attribute) in MEASURES.items()
+        for measure, (family, attribute, _) in MEASURES.items()
         if all(sweep and family in sweep[0] for sweep in images)
     }
 

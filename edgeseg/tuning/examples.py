@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Callable, Iterable
-from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -10,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from edgeseg.errors import OptionError
-from edgeseg.evaluation.datasets import load_dataset, pictures_in, read_label_pictures
+from edgeseg.evaluation.datasets import labelled, load_dataset, pictures_in
 from edgeseg.native.arrays import Array
 from edgeseg.source import ImageLike
 
@@ -40,16 +39,15 @@ def examples_of(
     if truth is None:
         return found
     if isinstance(truth, str | os.PathLike):
-        return _with_label_files(found, Path(truth))
-    maps = [np.asarray(labels) for labels in truth]
-    if len(maps) != len(found):
+        samples = labelled([Path(example.name) for example in found], Path(truth))
+        readers = [sample.references for sample in samples]
+    else:
+        readers = [[np.asarray(labels)].copy for labels in truth]
+    if len(readers) != len(found):
         raise OptionError(
-            f"truth has {len(maps)} label maps for {len(found)} images: pass one for each."
+            f"truth has {len(readers)} label maps for {len(found)} images: pass one for each."
         )
-    return [
-        example._replace(references=[labels].copy)
-        for example, labels in zip(found, maps, strict=True)
-    ]
+    return [each._replace(references=read) for each, read in zip(found, readers, strict=True)]
 
 
 def _named(image: Any, number: int) -> Example:
@@ -64,16 +62,3 @@ def _in_folder(folder: Path) -> list[Example]:
         return []
     samples = load_dataset(folder).samples
     return [Example(sample.path.name, sample.path, sample.references) for sample in samples]
-
-
-def _with_label_files(examples: list[Example], folder: Path) -> list[Example]:
-    files = {path.stem: path for path in pictures_in(folder)}
-    for example in examples:
-        if (stem := Path(example.name).stem) not in files:
-            raise OptionError(
-                f"{example.name!r} has no ground truth: add {str(folder / stem) + '.png'!r}."
-            )
-    return [
-        example._replace(references=partial(read_label_pictures, (files[Path(example.name).stem],)))
-        for example in examples
-    ]

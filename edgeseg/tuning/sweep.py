@@ -1,5 +1,6 @@
 """Runs every candidate profile on every image, and measures each run."""
 
+import itertools
 import math
 from collections.abc import Callable
 from typing import NamedTuple
@@ -7,7 +8,7 @@ from typing import NamedTuple
 from edgeseg import metrics
 from edgeseg.api import plan, run
 from edgeseg.errors import BudgetError, ImageError
-from edgeseg.evaluation import datasets
+from edgeseg.evaluation.datasets import fitting
 from edgeseg.memory.measure import measure
 from edgeseg.native.arrays import Array
 from edgeseg.planning.plan import Plan
@@ -33,15 +34,23 @@ def sweep(
     examples: list[Example], candidates: list[Profile], tick: Callable[[], object]
 ) -> tuple[dict[Profile, list[Run]], list[str]]:
     """The runs of each candidate that fits every usable image, and notes on what was left out."""
-    plans, errors = _plans(examples, candidates)
-    fitting = [c for c in candidates if all(c in each for each in plans.values())]
+    plans: dict[int, dict[Profile, Plan]] = {}  # by an example's number
+    errors: dict[int, Exception] = {}
+    for (number, example), candidate in itertools.product(enumerate(examples), candidates):
+        try:
+            made = plan(example.image, candidate)
+            plans.setdefault(number, {})[candidate] = made
+        except (ImageError, BudgetError) as error:
+            errors.setdefault(number, error)
+    errors = {number: error for number, error in errors.items() if number not in plans}
+    usable = [c for c in candidates if all(c in each for each in plans.values())]
     notes = [
         f"{method} does not fit the memory budget"
-        for method in dict.fromkeys(c.method for c in candidates if c not in fitting)
+        for method in dict.fromkeys(c.method for c in candidates if c not in usable)
     ]
     # Small images, or a tight budget, give several candidates the same plans: keep the smallest.
     distinct = {
-        (c.method, *(each[c].working_shape for each in plans.values())): c for c in fitting
+        (c.method, *(each[c].working_shape for each in plans.values())): c for c in usable
     }.values()
     runs: dict[Profile, list[Run]] = {candidate: [] for candidate in distinct}
     for number, example in enumerate(examples):
@@ -57,22 +66,6 @@ def sweep(
     return runs, notes + [f"left out {examples[n].name!r}: {e}" for n, e in errors.items()]
 
 
-def _plans(
-    examples: list[Example], candidates: list[Profile]
-) -> tuple[dict[int, dict[Profile, Plan]], dict[int, Exception]]:
-    """By an example's number: the plans of the candidates that fit it, or why there is none."""
-    plans: dict[int, dict[Profile, Plan]] = {}
-    errors: dict[int, Exception] = {}
-    for number, example in enumerate(examples):
-        for candidate in candidates:
-            try:
-                made = plan(example.image, candidate)
-                plans.setdefault(number, {})[candidate] = made
-            except (ImageError, BudgetError) as error:
-                errors.setdefault(number, error)
-    return plans, {number: error for number, error in errors.items() if number not in plans}
-
-
 def _runs_on(example: Example, candidates: list[Profile]) -> dict[Profile, Run]:
     """Without ground truth, a method's reference is the result of its own first candidate."""
     runs, truth = {}, None
@@ -83,9 +76,8 @@ def _runs_on(example: Example, candidates: list[Profile]) -> dict[Profile, Run]:
         labels, made = _sampled(result.labels), result.plan
         del result
         if example.references and not truth:
-            truth = [
-                *map(_sampled, datasets.fitting(example.references(), made.shape, example.name))
-            ]
+            whole = fitting(example.references(), made.shape, example.name)
+            truth = list(map(_sampled, whole))
         quality = metrics.covering(labels, truth or [finest.setdefault(made.method, labels)])
         timing = timed(example.image, candidate, _REPEATS)
         runs[candidate] = Run(example, made, timing, used.rss_bytes, quality)
