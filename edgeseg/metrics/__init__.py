@@ -11,10 +11,8 @@ from edgeseg.metrics.boundaries import (
     boundary_scores,
     single_reference,
 )
-from edgeseg.metrics.objects import object_f
-from edgeseg.metrics.regions import RegionScores, covering, pri, region_scores, vi
-from edgeseg.metrics.sweeps import Optimum, optimum
-from edgeseg.metrics.totals import Mean, pool
+from edgeseg.metrics.regions import RegionScores, covering, object_f, pri, region_scores, vi
+from edgeseg.metrics.totals import Mean, Optimum, optimum, pool
 
 __all__ = [
     "BoundaryMatcher",

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from edgeseg.errors import OptionError
-from edgeseg.metrics.inputs import References, check_shape, label_map, reference_maps
+from edgeseg.metrics.inputs import References, label_map, reference_maps
 from edgeseg.metrics.matching import Points, count_near, match, points_of
 from edgeseg.metrics.outlines import outline
 
@@ -51,9 +51,7 @@ class BoundaryMatcher:
 
     def scores(self, labels: ArrayLike) -> BoundaryScores:
         """Match the labels' thinned boundary one-to-one with each reference's in turn."""
-        segments = label_map(labels)
-        check_shape(self._shape, segments.shape)
-        drawn = points_of(outline(segments))
+        drawn = points_of(outline(label_map(labels, shape=self._shape)))
         matched = np.array([match(wanted, drawn, self._radius) for wanted in self._references])
         return BoundaryScores(
             correct=int(matched.any(axis=0).sum()),
@@ -77,8 +75,8 @@ def boundary_f(labels: ArrayLike, references: References, tolerance: float = 0.0
 
 def bf1(labels: ArrayLike, reference: ArrayLike, distance: float = 3) -> float:
     """Boundary F where a pixel matches if any on the other side is within `distance` pixels."""
-    segments, regions = label_map(labels), label_map(reference, "a reference")
-    check_shape(regions.shape, segments.shape)
+    segments = label_map(labels)
+    regions = label_map(reference, "a reference", segments.shape)
     return _bf1(points_of(outline(segments)), points_of(outline(regions)), distance)
 
 
