@@ -8,7 +8,7 @@ import numpy as np
 from edgeseg.native.arrays import ArraySpec
 
 Function = TypeVar("Function", bound=Callable[..., Any])
-HELPERS: list[Callable[..., Any]] = []
+HELPERS: list[Callable[..., Any]] = []  # those that numba has yet to be told of
 _INTEGERS = (int, np.integer, np.bool_)
 _CONVERTIBLE = {int: _INTEGERS, float: (float, np.floating, *_INTEGERS), bool: (bool, np.bool_)}
 

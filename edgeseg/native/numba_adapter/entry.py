@@ -24,14 +24,9 @@ from edgeseg.native.definition import Declared, Definition, TupleSpec
 from edgeseg.native.library import BIND, SCALAR_TYPES
 from edgeseg.native.numba_adapter import jit
 
-_INT, _WORD, _DOUBLE = ir.IntType(32), ir.IntType(64), ir.DoubleType()
+_INT, _WORD = ir.IntType(32), ir.IntType(64)
 _POINTER = cgutils.voidptr_t
 _METH_FASTCALL = 0x80
-_FROM_PYTHON = {
-    int: ("PyLong_AsLongLong", _WORD),
-    float: ("PyFloat_AsDouble", _DOUBLE),
-    bool: ("PyObject_IsTrue", _INT),
-}
 
 
 def object_code(kernel: Definition) -> bytes:
@@ -60,6 +55,7 @@ class _Entry:
         self.module = self.context.create_module("entry")
         entry = self._start("entry", _POINTER, _POINTER.as_pointer(), _WORD)
         self.bound, self.arguments, self.count = entry.args
+        self.python = self.context.get_python_api(self.code)
         self.mismatch = entry.append_basic_block("mismatch")
         self.slots = itertools.count(1)
         self._require(self._equal(self.count, _WORD(len(kernel.arguments))))
@@ -111,16 +107,15 @@ class _Entry:
     def _scalar(self, given: Any, declared: type) -> Any:
         matches = [self._is_expected(given, layout.TYPE) for _ in SCALAR_TYPES[declared]]
         self._require(functools.reduce(self.code.or_, matches))
-        value = self._call(*_FROM_PYTHON[declared], given)
-        overflowed = cgutils.is_not_null(self.code, self._call("PyErr_Occurred", _POINTER))
-        with self.code.if_then(overflowed, likely=False):
+        converted = self.python.to_native_value(jit.numba_type(declared), given)
+        with self.code.if_then(converted.is_error, likely=False):  # it overflowed
             self.code.ret(_POINTER(None))
-        return cgutils.is_not_null(self.code, value) if declared is bool else value
+        return converted.value
 
     def _finish(self, values: list[Any], kernel: Definition) -> None:
         """Run the kernel without the GIL, and return its result as a Python object."""
         function = self.context.declare_function(self.module, self.compiled.fndesc)
-        signature, python = self.compiled.signature, self.context.get_python_api(self.code)
+        signature, python = self.compiled.signature, self.python
         thread = python.save_thread()
         status, result = self.context.call_conv.call_function(
             self.code, function, signature.return_type, signature.args, values
@@ -130,13 +125,7 @@ class _Entry:
             error = self.code.load(ir.GlobalVariable(self.module, _POINTER, "PyExc_ValueError"))
             python.err_set_string(error, f"{kernel.name} met an invalid value")
             self.code.ret(_POINTER(None))
-        box: dict[type | None, Any] = {
-            int: python.long_from_longlong,
-            float: python.float_from_double,
-            bool: python.bool_from_bool,
-            None: lambda _nothing: python.make_none(),
-        }
-        self.code.ret(box[kernel.returns](result))
+        self.code.ret(python.from_native_value(signature.return_type, result))
 
     def _start(self, name: str, *parameters: Any) -> Any:
         function = ir.Function(self.module, ir.FunctionType(_POINTER, parameters), name)

@@ -23,7 +23,6 @@ _SCALARS: dict[type | None, Any] = {
     bool: numba.boolean,
     None: numba.void,
 }
-_registered: set[Callable[..., Any]] = set()
 
 
 def numba_type(declared: Declared | None) -> Any:
@@ -65,9 +64,8 @@ def jit_file(kernel: Definition) -> CacheFile:
 def _dispatcher(kernel: Definition, cache: Any, **options: bool) -> Any:
     if numba.config.DISABLE_JIT:
         raise EdgesegError("NUMBA_DISABLE_JIT is set, but edgeseg must compile; unset it.")
-    for function in set(HELPERS) - _registered:
-        register_jitable(forceinline=True, **OPTIONS)(function)
-        _registered.add(function)
+    while HELPERS:
+        register_jitable(forceinline=True, **OPTIONS)(HELPERS.pop())
     jit = numba.njit(nogil=True, fastmath=kernel.fastmath, **OPTIONS, **options)
     dispatcher = jit(kernel.function)
     dispatcher._cache = cache
