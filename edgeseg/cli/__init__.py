@@ -6,7 +6,6 @@ returns the exit status.
 """
 
 import argparse
-import importlib
 import logging
 import sys
 import warnings
@@ -14,18 +13,9 @@ import warnings
 from PIL import Image
 
 import edgeseg
+from edgeseg.cli import calibrate, compile, demo, evaluate, plan, profiles, segment, tune, verify
 
-COMMANDS = (
-    "segment",
-    "demo",
-    "plan",
-    "profiles",
-    "compile",
-    "verify",
-    "calibrate",
-    "tune",
-    "evaluate",
-)
+COMMANDS = (segment, demo, plan, profiles, compile, verify, calibrate, tune, evaluate)
 
 
 def main(argv: list[str] | None = None) -> int:
@@ -37,10 +27,9 @@ def main(argv: list[str] | None = None) -> int:
     )
     parser.add_argument("--version", action="version", version=edgeseg.__version__)
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
-    for name in COMMANDS:
-        module = importlib.import_module(f"edgeseg.cli.{name}")
+    for module in COMMANDS:
         command = commands.add_parser(
-            name,
+            module.__name__.rpartition(".")[2],
             help=str(module.__doc__).splitlines()[0],
             description=module.__doc__,
             formatter_class=argparse.RawDescriptionHelpFormatter,

@@ -13,8 +13,8 @@ import contextlib
 import json
 import os
 import sys
-from collections.abc import Callable, Iterable
 from pathlib import Path
+from typing import Any
 
 from edgeseg.batch.naming import Paths, guarded, laid_out
 from edgeseg.batch.running import run_batch
@@ -51,7 +51,12 @@ def main(args: argparse.Namespace) -> int:
     failed = False
     items = run_batch(batch, None, args.jobs, resume, args.force, **run_options(args))
     with contextlib.closing(items):
-        shown, write = _with_bar(items, len(batch))
+        shown: Any = items
+        write: Any = print
+        if len(batch) > 1 and sys.stderr.isatty():
+            from tqdm import tqdm  # its way to print leaves the bar whole
+
+            shown, write = tqdm(items, total=len(batch), unit="image", leave=False), tqdm.write
         for item in shown:
             if item.error:
                 failed = True
@@ -89,17 +94,6 @@ def _batch(args: argparse.Namespace) -> tuple[list[Paths], bool]:
     if is_one:
         batch = guarded([batch[0]._replace(overlay=overlay or batch[0].overlay)])
     return batch, is_folder
-
-
-def _with_bar(
-    items: Iterable[BatchItem], total: int
-) -> tuple[Iterable[BatchItem], Callable[..., None]]:
-    """The items, and a way to print that leaves the bar whole."""
-    if total == 1 or not sys.stderr.isatty():
-        return items, print
-    from tqdm import tqdm
-
-    return tqdm(items, total=total, unit="image", leave=False), tqdm.write
 
 
 def _problem(item: BatchItem) -> str:

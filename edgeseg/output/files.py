@@ -147,19 +147,14 @@ def _opened(path: str | os.PathLike[str]) -> Iterator[tuple[Record, Any]]:
 def _parsed(text: str, name: str) -> Record:
     try:
         fields = json.loads(text)
-        if (version := fields["format"]) != FORMAT:
-            remedy = "upgrade it" if type(version) is int and version > FORMAT else "it is damaged"
-            raise ImageError(
-                f"{name} has format {version!r}, but this edgeseg reads format {FORMAT}: {remedy}."
-            )
-        plan = Plan.from_dict(fields["plan"])
-        record = Record(fields["n_segments"], plan, fields["timings"], fields["origin"])
-        return _sensible(record)
-    except ImageError:
-        raise
+        if (version := fields["format"]) == FORMAT:
+            fields["plan"] = Plan.from_dict(fields["plan"])
+            return _sensible(Record._make(fields[key] for key in Record._fields))
     except (ValueError, TypeError, KeyError) as error:
         cause = f"it lacks {error}" if isinstance(error, KeyError) else error
         raise ImageError(f"cannot load {name}: its record is damaged ({cause}).") from error
+    remedy = "upgrade it" if type(version) is int and version > FORMAT else "it is damaged"
+    raise ImageError(f"{name} has format {version!r}, but edgeseg reads format {FORMAT}: {remedy}.")
 
 
 def _sensible(record: Record) -> Record:
