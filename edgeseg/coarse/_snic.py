@@ -51,6 +51,7 @@ def snic(lab: Array, side: float) -> Array:
     labels = np.empty(ranks.shape, np.int32)
     sums = np.zeros((seeds.size, 6), np.float32)
     _grow(colours.reshape(3, -1), width + 2, seeds, COMPACTNESS / side, sums, queue, labels.ravel())
+    del offers, queue  # `memory_bytes` counts the copy in their place
     return labels[1:-1, 1:-1].copy()
 
 
