@@ -21,7 +21,7 @@ def propagate(descriptors: Array, edges: Array, threshold: float) -> Iterator[Ar
     """
     # exp(−d² / 2σ²) ≥ threshold, solved for d².
     reach = -2 * SIGMA**2 * math.log(threshold) if threshold > 0 else math.inf
-    groups, edges = np.arange(len(descriptors), dtype=np.int32), edges.copy()
+    groups = np.arange(len(descriptors), dtype=np.int32)
     next_link = np.empty(edges.size, np.int32)
     means = descriptors
     while True:
@@ -34,7 +34,8 @@ def propagate(descriptors: Array, edges: Array, threshold: float) -> Iterator[Ar
         remaining = _number_groups(edges, parent, labels)
         if remaining == count:
             return
-        groups, edges = labels[groups], edges[: _contract(labels, edges)]
+        groups, edges = labels[groups], labels.take(edges)
+        edges = edges.compress(edges[:, 0] != edges[:, 1], axis=0)
         means = np.zeros((remaining, descriptors.shape[1]))
         _sum_by_group(groups, descriptors, means)
         means /= np.bincount(groups)[:, None]
@@ -105,14 +106,3 @@ def _sum_by_group(groups: I32, descriptors: F64x2, sums: F64x2) -> None:
     for vertex in range(groups.size):
         for axis in range(sums.shape[1]):
             sums[groups[vertex], axis] += descriptors[vertex, axis]
-
-
-@kernel
-def _contract(groups: I32, edges: I32x2) -> int:
-    """Keep the edges that run between groups, and return how many."""
-    kept = 0
-    for edge in range(edges.shape[0]):
-        first, second = groups[edges[edge, 0]], groups[edges[edge, 1]]
-        edges[kept, 0], edges[kept, 1] = first, second
-        kept += first != second
-    return kept
