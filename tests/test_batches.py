@@ -306,6 +306,15 @@ def test_a_rerun_notices_masks_and_distrusts_functions():
     assert not any(skipped(method=lambda rgb, c=c: rgb[..., c] > 99) for c in (0, 1))
 
 
+@pytest.mark.parametrize("form", [str, Image.open])
+def test_a_batch_takes_a_mask_as_a_picture_and_notices_its_changes(form):
+    for diagonal, is_done in ((0, False), (0, True), (1, False)):
+        inside = np.tri(60, 90, diagonal, bool)
+        Image.fromarray(inside).convert("RGB").save("mask.png")
+        (item,) = edgeseg.run_many("photos/a.jpg", output="out", mask=form("mask.png"), jobs=2)
+        assert np.array_equal(item.labels > 0, inside) and item.skipped == is_done
+
+
 def test_an_interruption_leaves_whole_files_only(capsys, monkeypatch):
     write_png = png.write_png
 

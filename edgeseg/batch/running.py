@@ -8,9 +8,6 @@ from collections.abc import Generator, Iterable
 from concurrent.futures import BrokenExecutor, Executor, Future, ThreadPoolExecutor
 from typing import Any, Literal
 
-import numpy as np
-from numpy.typing import ArrayLike
-
 from edgeseg.batch.budget import SharedBudget
 from edgeseg.batch.naming import PathLike, Paths, laid_out
 from edgeseg.batch.task import BatchItem, Task, settings_of
@@ -19,6 +16,7 @@ from edgeseg.output.files import SUFFIXES
 from edgeseg.planning.options import Options
 from edgeseg.planning.profile import ProfileLike
 from edgeseg.saving import remove_abandoned_parts
+from edgeseg.source import MaskLike, read_mask
 
 _MOST_WAITING = 4096  # tasks that are with the executor at once
 
@@ -72,7 +70,7 @@ def run_batch(
     jobs: int,
     resume: bool,
     force: bool,
-    mask: ArrayLike | None = None,
+    mask: MaskLike | None = None,
     **keywords: Any,
 ) -> Generator[BatchItem, None, None]:
     """The items in order, each as it is ready. Closing this cancels what has not started."""
@@ -88,7 +86,7 @@ def run_batch(
         own = inspect.signature(run_many).parameters.keys() - {"options", *known}
         raise unknown_name("keyword", name, sorted([*known, *own, "mask"]))
     options = Options.checked(**keywords)
-    inside = None if mask is None else np.asarray(mask)
+    inside, _ = read_mask(mask, options.budget)
     remove_abandoned_parts(path for each in batch for path in (each.labels, each.overlay) if path)
     budget = SharedBudget(options) if jobs > 1 else None
     task = Task(options, inside, settings_of(options, inside), resume, force, budget)

@@ -24,6 +24,7 @@ from edgeseg.planning.plan import Plan
 from edgeseg.saving import start_of
 from edgeseg.source import source_of
 from edgeseg.source.files import FileSource
+from edgeseg.source.mask import Mask
 from edgeseg.version import VERSION
 
 
@@ -78,7 +79,7 @@ class Task:
     """What is the same for every image. Calling it never raises for one bad file."""
 
     options: Options
-    mask: Array | None
+    mask: Mask | Array | None
     settings: str | None  # all that decides the labels beside the image; None if it is unknown
     resume: bool
     force: bool
@@ -144,12 +145,15 @@ class Task:
         return None
 
 
-def settings_of(options: Options, mask: Array | None) -> str | None:
+def settings_of(options: Options, mask: Mask | Array | None) -> str | None:
     """Text that changes with any option. Nothing shows whether a user's own method has changed."""
     method = options.method
     if method.name == "custom" or not type(method).__module__.startswith("edgeseg."):
         return None
-    hidden = None if mask is None else (mask.shape, zlib.crc32(np.packbits(mask != 0).data))
+    hidden = None
+    if mask is not None:
+        bits = mask.bits if isinstance(mask, Mask) else np.packbits(mask != 0)
+        hidden = mask.shape, zlib.crc32(bits.data)
     return repr((VERSION, options, hidden))
 
 
