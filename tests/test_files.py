@@ -196,6 +196,14 @@ def test_an_avif_branded_mif1_needs_no_extra(monkeypatch):
     assert_same(file.getvalue().replace(b"ftypavif", b"ftypmif1"), Image.open(file))
 
 
+def test_a_lowered_limit_of_pillows_is_named_and_ours_is_not(monkeypatch):
+    PHOTO.save(file := io.BytesIO(), "JPEG")
+    monkeypatch.setattr(Image, "MAX_IMAGE_PIXELS", 1000)
+    with pytest.raises(edgeseg.ImageError, match="MAX_IMAGE_PIXELS") as raised:
+        edgeseg.run(file)
+    assert "175 megapixels" not in str(raised.value)
+
+
 def test_an_avif_past_pillows_limit_is_told_so(monkeypatch):
     PHOTO.save(file := io.BytesIO(), "AVIF", speed=10)
     monkeypatch.setattr(Image, "MAX_IMAGE_PIXELS", 400_000)

@@ -25,10 +25,10 @@ def reporting(name: str, kinds: type[Exception] = Exception) -> Iterator[None]:
             "format that Pillow reads."
         ) from error
     except Image.DecompressionBombError as error:
-        raise ImageError(
-            f"{name} is past the limit of {MAX_PIXELS // 10**6} megapixels: shrink it or cut it "
-            f"into tiles. {error}"
-        ) from error
+        limit = f"the limit of {MAX_PIXELS // 10**6} megapixels"
+        if 2 * (Image.MAX_IMAGE_PIXELS or 0) < MAX_PIXELS:
+            limit = "the limit that PIL.Image.MAX_IMAGE_PIXELS sets"
+        raise ImageError(f"{name} is past {limit}: shrink it or cut it up. {error}") from error
     except IsADirectoryError as error:
         raise ImageError(f"{name} is a folder, not an image: pass a file in it.") from error
     except kinds as error:
