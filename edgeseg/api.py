@@ -32,6 +32,8 @@ def run(
     max_time: float | str | None = None,
     merge: bool = True,
     refine: Mode = "cascade",
+    min_size: int | None = None,
+    weights: bool = True,
     mask: MaskLike | None = None,
     channels: str = "RGB",
     width: int | None = None,
@@ -49,6 +51,8 @@ def run(
         max_time: a target for the whole call, as seconds or text like "50ms".
         merge: False gives the coarse method's own regions.
         refine: "cascade", "paper" (Algorithm 1 in one step) or "nearest".
+        min_size: no segment has fewer pixels than this.
+        weights: False runs no network and spends no time on detail, which is the quickest.
         mask: boolean (H, W), a path or a PIL image. Pixels outside it get label 0 and influence
             nothing.
         channels: an array's order, such as "BGR", "RGBX", "YUV420" or "NV12 Rec709".
@@ -60,7 +64,7 @@ def run(
         OptionError: an option or the profile cannot be used.
     """
     options = Options.checked(
-        profile, method, n_segments, scale, max_memory, max_time, merge, refine
+        profile, method, n_segments, scale, max_memory, max_time, merge, refine, min_size, weights
     )
     return segment(_source(image, mask, channels, width, options), options)
 
@@ -76,13 +80,15 @@ def plan(
     max_time: float | str | None = None,
     merge: bool = True,
     refine: Mode = "cascade",
+    min_size: int | None = None,
+    weights: bool = True,
     mask: MaskLike | None = None,
     channels: str = "RGB",
     width: int | None = None,
 ) -> Plan:
     """The plan that `run` would follow, from a file's header or the (H, W) of a uint8 array."""
     options = Options.checked(
-        profile, method, n_segments, scale, max_memory, max_time, merge, refine
+        profile, method, n_segments, scale, max_memory, max_time, merge, refine, min_size, weights
     )
     if isinstance(image, tuple | list) and all(isinstance(side, Integral) for side in image):
         image = _stand_in(image, channels)
@@ -99,6 +105,7 @@ def refine(
     max_memory: int | str | None = None,
     mode: Mode = "cascade",
     channels: str = "RGB",
+    width: int | None = None,
 ) -> Array:
     """Enlarge any low-resolution label map or mask so that its boundaries follow the image's.
 
@@ -107,12 +114,14 @@ def refine(
     `run`, with `mode` for its `refine`, and the result counts towards the memory budget.
     """
     options = Options.checked(profile, scale=1, max_memory=max_memory, refine=mode)
-    source, coarse = source_of(image, None, channels), np.asarray(coarse_labels)
-    height, width = source.header.shape
-    if coarse.ndim != 2 or not (0 < coarse.shape[0] <= height and 0 < coarse.shape[1] <= width):
+    source, coarse = _source(image, None, channels, width, options), np.asarray(coarse_labels)
+    shape = source.header.shape
+    if coarse.ndim != 2 or not (
+        0 < coarse.shape[0] <= shape[0] and 0 < coarse.shape[1] <= shape[1]
+    ):
         raise ImageError(
             f"the coarse labels have shape {coarse.shape}, but they must be (h, w) and no larger "
-            f"than the upright image, {(height, width)}."
+            f"than the upright image, {shape}."
         )
     source.header = source.header.under(None)
     return Job.planned((Decode(keep=False), Enlarge(coarse)), source, options).execute().labels

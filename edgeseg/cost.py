@@ -16,3 +16,13 @@ class Cost(NamedTuple):
     memory_bytes: int
     seconds: float
     kept_bytes: int = 0
+
+
+def side_by_side(*costs: Cost) -> Cost:
+    """Of work that may all run at once, or all on one core."""
+    return Cost(*map(sum, zip(*costs, strict=True)))
+
+
+def in_turn(*costs: Cost) -> Cost:
+    """Of work whose parts free their workspace before the next begins."""
+    return side_by_side(*costs)._replace(memory_bytes=max(cost.memory_bytes for cost in costs))

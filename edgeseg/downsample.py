@@ -1,42 +1,30 @@
-"""The working image: the exact area mean at any λ, in one pass over the pixels.
+"""The working image: the exact area mean at any λ, or at several, in one pass over the pixels.
 
 Sums are integers, so the result is the same however the picture lies in memory.
 """
 
 import functools
+import itertools
+import math
 from typing import NamedTuple
 
 import numpy as np
 
 from edgeseg.cost import Cost, Shape
 from edgeseg.native import helper, kernel
-from edgeseg.native.arrays import I64, U32, Array, ConstU8, I32x2, I64x2, I64x3, U8x2
+from edgeseg.native.arrays import I64, U32, Array, ConstU8, I64x2, I64x3, U8x2
 from edgeseg.native.casts import unsigned
 from edgeseg.native.threads import run_all
 from edgeseg.source.header import Header, Picture
-from edgeseg.source.mask import is_inside
-from edgeseg.source.pixels import strip_pixels, strips
+from edgeseg.source.mask import Mask, is_inside
+from edgeseg.source.pixels import BytePixels, strip_pixels, strips
 from edgeseg.source.strided import ByteImage, byte_span
 
 _WIDEST_PIXEL = 8  # bytes from one pixel to the next, past which a block is packed first
 _PIXELS_A_THREAD = 1 << 20  # less work than this is not worth waking a thread for
+_BAND_CELLS = 40_000  # summed at once
 # Columns of a table of cells along one axis. Trims are in units of 1/cells of a pixel.
 _OFFSET, _FIRST, _LAST, _FIRST_TRIM, _LAST_TRIM = range(5)
-
-
-class Downsampled(NamedTuple):
-    """The working image. Under a mask, a cell that is wholly outside copies one that is not."""
-
-    rgb: Array  # (h, w, 3) uint8
-    nearest_inside: Array | None = None  # (h, w) int32: the flat index of the cell it copies
-
-    @property
-    def inside(self) -> Array | None:
-        """Which cells hold a pixel of the mask; None without a mask."""
-        nearest = self.nearest_inside
-        return (
-            None if nearest is None else nearest == np.arange(nearest.size).reshape(nearest.shape)
-        )
 
 
 class _Lines(NamedTuple):
@@ -49,81 +37,127 @@ class _Lines(NamedTuple):
     planes: int
 
 
-def cost(header: Header, working: Shape, threads: int) -> Cost:
+class _Sizes(NamedTuple):
+    whole_area: int  # of a cell that is wholly inside the mask
+    rows: int  # of the working image
+
+
+class _Band:
+    """Some rows of one image, summed from the picture's rows top..bottom."""
+
+    def __init__(
+        self, picture: Picture, rgb: Array, areas: Array | None, rows: slice, reach: Shape
+    ) -> None:
+        self.picture, self.rgb, self.areas, self.rows = picture, rgb, areas, rows
+        (height, width), (down, across, _), (top, bottom) = picture.pixels.shape, rgb.shape, reach
+        self.is_copy = (down, across) == (height, width) and not picture.mask
+        # The pixels at the band's ends also lie in part in the cells beyond it.
+        self.first, end = top * down // height, -(-bottom * down // height)
+        self.totals = np.zeros((0 if self.is_copy else end - self.first, across, 3), np.int64)
+
+    def add(self, rows: slice, block: Array) -> None:
+        if self.is_copy:
+            self.rgb[rows] = block
+            return
+        (height, width), (down, across, _) = self.picture.pixels.shape, self.rgb.shape
+        first, mask = rows.start * down // height, self.picture.mask
+        totals = self.totals[first - self.first :]
+        _add_block(block, rows.start, (height, down), totals)
+        if mask and self.areas is not None:
+            lines = _cells(height, down, rows.start, rows.stop, False, 1)
+            columns, sizes = _columns(width, across, False, 1), _Sizes(height * width, down)
+            image, areas = ByteImage.of(block), self.areas[first:]
+            _take_back(image, mask.bits[rows], lines, columns, areas, sizes, totals)
+
+    def finish(self) -> None:
+        if not self.is_copy:
+            whole = np.array([[math.prod(self.picture.pixels.shape)]])
+            totals = self.totals.reshape(len(self.totals), -1)[self.rows.start - self.first :]
+            means = self.rgb.reshape(len(self.rgb), -1)[self.rows]
+            _round_means(totals, whole if self.areas is None else self.areas[self.rows], means)
+
+
+def cost(header: Header, shapes: list[Shape], threads: int) -> Cost:
     """The cost of `downsample`."""
-    pixels, cells = header.shape[0] * header.shape[1], working[0] * working[1]
-    memory = 24 * cells + threads * 4 * _WIDEST_PIXEL * max(header.shape) + 160 * sum(working)
-    memory += max(header.reading_bytes, 6 * strip_pixels(header.shape))
-    masked = header.mask_runs is not None
-    seconds = (0.2e-9 * pixels + 9e-9 * cells) * (1 + masked)
-    return Cost(memory + masked * 48 * cells, seconds, cells * (3 + 4 * masked))
+    pixels, masked, fewest = math.prod(header.shape), header.mask_runs is not None, min(shapes)[0]
+    reading = max(header.reading_bytes, 6 * strip_pixels(header.shape))
+    band, share = 4 * _WIDEST_PIXEL * max(header.shape) + reading, -(-fewest // _bands(shapes, 1))
+    for rows, columns in shapes:
+        band += 24 * columns * min(rows * share // fewest + 6, rows) + 160 * (rows + columns)
+    summed = [math.prod(shape) for shape in shapes if masked or shape != header.shape]
+    seconds = 0.1e-9 * pixels * (1 + max(len(summed), 1)) + 7e-9 * sum(summed)
+    cells = sum(map(math.prod, shapes))
+    return Cost(threads * band + masked * 18 * cells, seconds * (1 + masked), cells * (3 + masked))
 
 
-def downsample(picture: Picture, working: Shape, threads: int = 1) -> Downsampled:
-    """Each cell's mean colour, over the part of it that is inside the mask."""
-    stored = picture.stored or picture
-    pixels, mask = stored.pixels, stored.mask
-    height, width = pixels.shape
-    totals = np.zeros((*working, 3), np.int64)
-    areas = mask.areas(working)[..., None] if mask else np.array(height * width)
-    for rows, block in pixels.blocks():
-        _add_block(block, rows.start, height, totals, threads)
-        if mask:
-            row_cells = _cells(height, working[0], rows.start, rows.stop, False, 1)
-            column_cells = _cells(width, working[1], 0, width, False, 1)
-            image, bits = ByteImage.of(block), mask.bits[rows]
-            _take_back(image, bits, row_cells, column_cells, areas, height * width, totals)
-    totals += areas // 2
-    totals //= np.maximum(areas, 1)
-    rgb = totals.astype(np.uint8)
-    rgb = picture.to_srgb(rgb) if picture.to_srgb else rgb
-    if not mask:
-        return Downsampled(rgb)
-    nearest = np.empty(working, np.int32)
-    distance = np.where(areas[..., 0] > 0, 0, sum(working)).astype(np.int32)
-    _find_nearest(distance, nearest)
-    rgb *= mask.runs > 0  # an empty mask has no cell to copy
-    return Downsampled(rgb.reshape(-1, 3).take(nearest, axis=0), nearest)
+def downsample(picture: Picture, shapes: list[Shape], threads: int = 1) -> list[Picture]:
+    """At each size: every cell's mean colour over the part of it inside the mask, or else black."""
+    stored, fewest = picture.stored or picture, min(shapes)[0]
+    (height, width), mask = stored.pixels.shape, stored.mask
+    images = [np.empty((*shape, 3), np.uint8) for shape in shapes]
+    areas = [mask.areas(shape) if mask else None for shape in shapes]
+
+    def fill(first: int, end: int) -> None:
+        """Those rows of the smallest image, and what lies there in the others."""
+        spans = [slice(first * rows // fewest, end * rows // fewest) for rows, _ in shapes]
+        top = min(first * rows // fewest * height // rows for rows, _ in shapes)
+        reach = top, -(-end * height // fewest)
+        bands = [_Band(stored, *each, reach) for each in zip(images, areas, spans, strict=True)]
+        for rows, block in stored.pixels.blocks(*reach):
+            for band in bands:
+                band.add(rows, block)
+        for band in bands:
+            band.finish()
+
+    threads = min(threads, 1 + height * width // _PIXELS_A_THREAD)
+    count = _bands(shapes, threads)
+    limits = itertools.pairwise(fewest * band // count for band in range(count + 1))
+    run_all((functools.partial(fill, *band) for band in limits), threads)
+    return [
+        Picture(
+            BytePixels(picture.to_srgb(rgb) if picture.to_srgb else rgb),
+            None if area is None else Mask.pack(area.shape, (area > 0).__getitem__),
+        )
+        for rgb, area in zip(images, areas, strict=True)
+    ]
 
 
-def _add_block(block: Array, top: int, height: int, totals: Array, threads: int) -> None:
-    """Add some rows of the picture, walking them in the order in which they lie in memory."""
+def _bands(shapes: list[Shape], threads: int) -> int:
+    """Enough to keep the sums small, and the same number for each thread."""
+    return min(threads * -(-math.prod(max(shapes)) // (_BAND_CELLS * threads)), min(shapes)[0])
+
+
+def _add_block(block: Array, top: int, heights: Shape, totals: Array) -> None:
+    """Add some rows of the picture, walking them in the order in which they lie in memory.
+
+    `heights` are the picture's and the working image's. `totals` start at the block's first cell.
+    """
     steps = [
         abs(step) if size > 1 else 0 for size, step in zip(block.shape, block.strides, strict=True)
     ]
     inner = 0 if 0 < steps[0] < steps[1] or block.shape[1] == 1 else 1
     if steps[inner] > _WIDEST_PIXEL:
         for rows in strips((block.shape[0], block.shape[1])):
-            _add_block(np.ascontiguousarray(block[rows]), top + rows.start, height, totals, 1)
+            skipped = (top + rows.start) * heights[1] // heights[0] - top * heights[1] // heights[0]
+            _add_block(
+                np.ascontiguousarray(block[rows]), top + rows.start, heights, totals[skipped:]
+            )
         return
-    extents = (height, top, top + block.shape[0]), (block.shape[1], 0, block.shape[1])
-    tables = [
-        _cells(
-            size,
-            totals.shape[axis],
-            start,
-            stop,
-            block.strides[axis] < 0,
-            totals.strides[axis] // 8,
-        )
-        for axis, (size, start, stop) in enumerate(extents)
-    ]
+    (rows, width, _), across = block.shape, totals.shape[1]
+    tables = (
+        _cells(*heights, top, top + rows, block.strides[0] < 0, 3 * across),
+        _columns(width, across, block.strides[1] < 0, 3),
+    )
     span, _ = byte_span(block)
     line_bytes = (block.shape[inner] - 1) * steps[inner] + 1
     # Channels that lie among the pixels are summed as one line of bytes, planes as three.
     planes = 1 if steps[2] <= _WIDEST_PIXEL // 2 else 3
     line_bytes += 2 * steps[2] * (planes == 1)
     layout = _Lines(span, steps[1 - inner], steps[inner], block.strides[2], planes)
-    units = totals.shape[1 - inner], totals.shape[inner]
-
-    def add(lines: Array) -> None:
-        sums = np.empty(planes * line_bytes, np.uint32)
-        _add_cells(layout, lines, tables[inner], *units, sums, totals.reshape(-1))
-
-    parts = min(threads, 1 + block.size // (3 * _PIXELS_A_THREAD))
-    lines, step = tables[1 - inner], -(-len(tables[1 - inner]) // parts)
-    run_all(
-        [functools.partial(add, lines[at : at + step]) for at in range(0, len(lines), step)], parts
+    units, sums = (heights[1], across), np.empty(planes * line_bytes, np.uint32)
+    outer = 1 - inner
+    _add_cells(
+        layout, tables[outer], tables[inner], units[outer], units[inner], sums, totals.ravel()
     )
 
 
@@ -132,6 +166,12 @@ def _cells(size: int, cells: int, start: int, stop: int, flipped: bool, stride: 
     table = np.empty((-(-stop * cells // size) - start * cells // size, 5), np.int64)
     _fill_cells(size, cells, start, stop, flipped, stride, table)
     return table
+
+
+@functools.lru_cache(6)
+def _columns(width: int, cells: int, flipped: bool, stride: int) -> Array:
+    """The table that every band of a picture shares."""
+    return _cells(width, cells, 0, width, flipped, stride)
 
 
 @kernel
@@ -148,7 +188,7 @@ def _fill_cells(
         if flipped:
             low, high = length - high, length - low
         first, last = low // cells, (high - 1) // cells
-        table[row, _OFFSET], table[row, _FIRST], table[row, _LAST] = cell * stride, first, last
+        table[row, _OFFSET], table[row, _FIRST], table[row, _LAST] = row * stride, first, last
         table[row, _FIRST_TRIM] = low - first * cells
         table[row, _LAST_TRIM] = (last + 1) * cells - high
 
@@ -221,8 +261,8 @@ def _take_back(
     bits: U8x2,
     rows: I64x2,
     columns: I64x2,
-    areas: I64x3,
-    whole: int,
+    areas: I64x2,
+    sizes: _Sizes,
     totals: I64x3,
 ) -> None:
     """Subtract the pixels outside the mask from the cells that its edge crosses."""
@@ -230,13 +270,13 @@ def _take_back(
     for row in range(len(rows)):
         for column in range(len(columns)):
             down, across = rows[row], columns[column]
-            if not 0 < areas[down[_OFFSET], column, 0] < whole:
+            if not 0 < areas[down[_OFFSET], column] < sizes.whole_area:
                 continue
             for y in range(down[_FIRST], down[_LAST] + 1):
                 for x in range(across[_FIRST], across[_LAST] + 1):
                     if is_inside(bits, y, x):
                         continue
-                    weight = _weight(down, y, totals.shape[0]) * _weight(across, x, totals.shape[1])
+                    weight = _weight(down, y, sizes.rows) * _weight(across, x, totals.shape[1])
                     at = origin + y * row_stride + x * pixel_stride
                     for channel in range(3):
                         totals[down[_OFFSET], column, channel] -= (
@@ -245,19 +285,19 @@ def _take_back(
 
 
 @kernel
-def _find_nearest(distance: I32x2, nearest: I32x2) -> None:
-    """For each cell, the nearest one at distance 0, by a sweep in each direction."""
-    height, width = distance.shape
-    for y in range(height):
-        for x in range(width):
-            nearest[y, x] = y * width + x if distance[y, x] == 0 else 0
-    for step in (1, -1):
-        for row in range(height):
-            y = row if step > 0 else height - 1 - row
-            for column in range(width):
-                x = column if step > 0 else width - 1 - column
-                for from_y, from_x in ((y - step, x), (y, x - step)):
-                    in_range = 0 <= from_y < height and 0 <= from_x < width
-                    if in_range and distance[from_y, from_x] + 1 < distance[y, x]:
-                        distance[y, x] = distance[from_y, from_x] + 1
-                        nearest[y, x] = nearest[from_y, from_x]
+def _round_means(totals: I64x2, areas: I64x2, rgb: U8x2) -> None:
+    """`areas` has one for each cell, or a single one for them all."""
+    for y in range(len(rgb)):
+        sums, means = totals[y], rgb[y]
+        if areas.size > 1:
+            for at in range(means.size):
+                means[at] = _rounded(sums[at], areas[y, at // 3]) if areas[y, at // 3] else 0
+        else:
+            for at in range(means.size):
+                means[at] = _rounded(sums[at], areas[0, 0]) if areas[0, 0] else 0
+
+
+@helper
+def _rounded(total: int, area: int) -> int:
+    """Exact, as both are far below 2⁵³, and unlike an integer division it vectorises."""
+    return np.int32((total + (area >> 1)) / area)  # type: ignore[return-value]

@@ -21,6 +21,7 @@ class Enlarge(Refine):
     """Leaves `coarse` at the picture's size as the job's labels, with its dtype and values."""
 
     coarse: Array
+    holds_data = True
 
     def cost(self, recipe: Recipe) -> Cost:
         coarse, shape = self.coarse, recipe.header.shape

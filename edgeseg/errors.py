@@ -41,7 +41,7 @@ def unknown_name(kind: str, name: object, choices: Iterable[str]) -> OptionError
 
 def checked_whole(value: object, name: str) -> int:
     """An option that counts something."""
-    if not isinstance(value, Integral) or int(value) < 1:
+    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < 1:
         raise OptionError(f"{name} is {value!r}, but it must be a whole number from 1 up.")
     return int(value)
 

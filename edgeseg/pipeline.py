@@ -1,17 +1,27 @@
 """The stages of a segmentation in their order, and the executor that runs any recipe."""
 
 import contextlib
+import functools
+import math
 import time
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
+import numpy as np
+
 from edgeseg import downsample
 from edgeseg.coarse.method import Regions, WorkingImage
-from edgeseg.cost import Cost
+from edgeseg.cost import Cost, Shape, in_turn, side_by_side
+from edgeseg.detail import layers, things
+from edgeseg.detail.things import Things
 from edgeseg.merge import hierarchy
 from edgeseg.merge.agglomerate import Bias
+from edgeseg.merge.appearance import Small
 from edgeseg.merge.tree import DEFAULT_THRESHOLD
 from edgeseg.native.arrays import Array
+from edgeseg.native.threads import run_all
+from edgeseg.networks import boundaries
 from edgeseg.planning.options import Options
 from edgeseg.planning.plan import Plan
 from edgeseg.planning.planner import Planner, make_plan
@@ -19,6 +29,7 @@ from edgeseg.planning.recipe import Recipe, Stage
 from edgeseg.prepared import Prepared, release_pixels
 from edgeseg.refinement import labelling
 from edgeseg.source.header import Picture, Source
+from edgeseg.structures.components import nearest_inside
 
 _CALL_SECONDS = 0.45e-3
 _LAB_BYTES, _LAB_SECONDS = 12, 3e-9  # for each working pixel
@@ -34,9 +45,11 @@ class Job:
     plan: Plan
     timings: dict[str, float] = field(default_factory=dict)
     picture: Picture = field(init=False)  # the part of it that is worked on
-    working: downsample.Downsampled = field(init=False)
-    image: WorkingImage = field(init=False)
+    working: Picture = field(init=False)
+    image: WorkingImage = field(init=False)  # what the method gets
+    nearest: Array | None = field(init=False)  # under a mask: the cell inside it that each copies
     regions: Regions = field(init=False)
+    things: Things | None = field(init=False)
     segments: int = field(init=False)  # the cut of the merge tree
     labels: Array = field(init=False)
     count: int = field(init=False)  # of the labels, which a mask can make another number
@@ -79,31 +92,61 @@ class Decode(Stage):
 
 
 class Downsample(Stage):
-    """Makes the working image."""
+    """Makes the working image and, in the same pass, the method's own if that is smaller."""
 
     name = "downsample"
 
     def cost(self, recipe: Recipe) -> Cost:
-        return downsample.cost(recipe.header.area, recipe.working_shape, recipe.threads)
+        area, cells = recipe.header.area, math.prod(recipe.coarse_shape)
+        filling = Cost(16 * cells, 0, 7 * cells) if area.mask_runs is not None else Cost(0, 0)
+        return in_turn(downsample.cost(area, _shapes(recipe), recipe.threads), filling)
 
     def work(self, recipe: Recipe, job: Job) -> None:
-        job.working = downsample.downsample(job.picture, recipe.working_shape, recipe.workers)
+        pictures = downsample.downsample(job.picture, _shapes(recipe), recipe.workers)
+        job.working, small = pictures[0], pictures[-1]
+        rgb, job.nearest = small.pixels.read(slice(None)), None
+        if small.mask:  # a method knows no mask, so each cell outside it copies one inside
+            job.nearest = nearest_inside(small.mask.read(slice(None)))
+            rgb = rgb.reshape(-1, 3).take(job.nearest, axis=0)
+        job.image = WorkingImage(rgb, recipe.workers)
 
 
 class Coarse(Stage):
-    """Runs the method on it."""
+    """Side by side: the method's regions, the learned boundaries, and what stands out."""
 
     name = "coarse"
 
     def cost(self, recipe: Recipe) -> Cost:
-        height, width = recipe.working_shape
-        memory, seconds, kept = recipe.options.method.cost((height, width))
-        seconds += _LAB_SECONDS * height * width + _CALL_SECONDS
-        return Cost(memory + _LAB_BYTES * height * width, seconds, kept)
+        coarse, options = recipe.coarse_shape, recipe.options
+        cells = math.prod(coarse)
+        costs = [
+            recipe.method.cost(coarse),
+            Cost(_LAB_BYTES * cells, _LAB_SECONDS * cells + _CALL_SECONDS),
+        ]
+        if recipe.weights:
+            costs.append(boundaries.cost(coarse))
+        if options.keeps_things:
+            costs.append(things.cost(recipe.working_shape, recipe.header.reading_bytes))
+        return side_by_side(*costs)
 
     def work(self, recipe: Recipe, job: Job) -> None:
-        job.image = WorkingImage(job.working.rgb, recipe.workers)
-        job.regions = recipe.options.method.segment(job.image, recipe.options.merge)
+        options, image = recipe.options, job.image
+
+        def strength() -> Array:
+            return boundaries.probability(boundaries.boundary_logits(image.rgb))
+
+        def find_things() -> Things | None:
+            if not options.keeps_things:
+                return None
+            return things.find_things(job.picture, job.working, options.min_size)
+
+        tasks: list[Callable[[], Any]]
+        tasks = [functools.partial(recipe.method.segment, image, options.merge), find_things]
+        if recipe.weights:  # the longest goes first
+            learned, regions, job.things = run_all([strength, *tasks], recipe.workers)
+            job.regions = regions._replace(strength=learned)
+        else:
+            job.regions, job.things = run_all(tasks, recipe.workers if options.keeps_things else 1)
 
 
 class Merge(Stage):
@@ -115,13 +158,23 @@ class Merge(Stage):
         return merge_cost(recipe, recipe.options.linkage is not None)
 
     def work(self, recipe: Recipe, job: Job) -> None:
-        options, linkage = recipe.options, recipe.options.linkage
-        tree = hierarchy.Hierarchy.of(job.working, job.regions, linkage or options.method.linkage)
-        job.prepared.hierarchy, bias, found = tree, self.bias(tree), tree.leaves.n_regions
+        options, method, regions = recipe.options, recipe.options.method, job.regions
+        linkage = method.learned_linkage if recipe.weights else options.linkage
+        lab = job.image.lab if linkage else np.empty(0)
+        if job.things:
+            regions = layers.without_things(job.things, regions, lab)
+        tree = hierarchy.Hierarchy.of(
+            job.image.rgb, job.nearest, regions, linkage or method.linkage
+        )
+        job.prepared.layers = layers.Layers(tree, job.things, job.working if job.things else None)
+        bias, job.segments = self.bias(tree), tree.leaves.n_regions
         if linkage:
-            found = tree.tree(job.image, bias).segments_at(DEFAULT_THRESHOLD)
-        job.segments = options.n_segments or found
-        del job.image, job.regions
+            cells = options.min_size * regions.labels.size / math.prod(job.picture.pixels.shape)
+            # For a given count, small regions go first, or a fine cut would hold them.
+            tree.build(lab, Small(cells, 1e-6 if options.n_segments else 1), bias)
+            job.segments = job.prepared.layers.segments_at(DEFAULT_THRESHOLD)
+        job.segments = options.n_segments or job.segments
+        del job.image, job.regions, job.working
 
     def bias(self, tree: hierarchy.Hierarchy) -> Bias | None:
         """What else than this picture sways the joins."""
@@ -131,24 +184,38 @@ class Merge(Stage):
 class Refine(Stage):
     """Takes the cut to full size."""
 
-    name, margin = "refine", 1.7  # its time follows a picture's unknown boundaries
+    name = "refine"
+
+    def margin(self, recipe: Recipe) -> float:
+        """Its time follows the length of the boundaries, and more detail finds more of them."""
+        return 1.7 * math.sqrt(recipe.scale / recipe.coarse_scale)
 
     def cost(self, recipe: Recipe) -> Cost:
-        height, width = working = recipe.working_shape
-        segments = min(recipe.options.n_segments or most_regions(recipe), height * width)
-        return labelling.cost(recipe.refiner(recipe.threads), recipe.header, working, segments)
+        options, working, coarse = recipe.options, recipe.working_shape, recipe.coarse_shape
+        segments = min(options.n_segments or most_regions(recipe), math.prod(coarse))
+        costs, refiner = [], recipe.refiner(recipe.threads)
+        if options.keeps_things:
+            costs.append(layers.cost(refiner, coarse, working, segments))
+            segments += 0 if options.n_segments else things.most_things(working)
+        full = labelling.cost(refiner, recipe.header, coarse, segments, _demands(recipe))
+        return in_turn(*costs, full)
 
     def work(self, recipe: Recipe, job: Job) -> None:
-        refiner, wanted = recipe.refiner(recipe.workers), recipe.options.n_segments
-        asked = job.segments
+        wanted, asked = recipe.options.n_segments, job.segments
         for retry in range(1, _RETRIES + 2):
-            coarse = job.prepared.hierarchy.cut(asked)
-            job.labels, job.count = labelling.refined(refiner, job.picture, *coarse, wanted)
-            # A segment along the mask's edge can end up wholly outside it: cut a little finer.
-            short = job.picture.mask and job.count < (wanted or 0) and coarse.n_segments == asked
-            if not short or retry > _RETRIES:
+            coarse = job.prepared.layers.cut(asked, recipe.refiner(recipe.workers), bool(wanted))
+            refiner = recipe.refiner(recipe.workers)
+            job.labels, job.count = labelling.refined(
+                refiner, job.picture, *coarse, _demands(recipe)
+            )
+            # A segment can end up wholly outside the mask, or too small: then cut a little finer.
+            can_lose = job.picture.mask or recipe.options.min_size
+            if (
+                not (can_lose and job.count < (wanted or 0) and coarse.n_segments == asked)
+                or retry > _RETRIES
+            ):
                 break
-            del job.labels
+            del job.labels, refiner
             asked += (job.segments - job.count) << retry
         job.labels = recipe.header.uncropped(job.labels)
 
@@ -158,12 +225,23 @@ SEGMENTING = (Decode(), Downsample(), Coarse(), Merge(), Refine())
 
 def most_regions(recipe: Recipe) -> int:
     """The most leaves that the merge tree can have."""
-    working, options = recipe.working_shape, recipe.options
-    return min(options.method.max_regions(working, options.merge), working[0] * working[1])
+    coarse, options = recipe.coarse_shape, recipe.options
+    return min(recipe.method.max_regions(coarse, options.merge), math.prod(coarse))
 
 
 def merge_cost(recipe: Recipe, merging: bool) -> Cost:
     """Of building the tree, if `merging`, and taking one cut."""
-    (height, width), masked = recipe.working_shape, recipe.header.mask_runs is not None
-    cost = hierarchy.cost((height, width), most_regions(recipe), merging, masked)
-    return cost._replace(memory_bytes=cost.memory_bytes + _LAB_BYTES * height * width)
+    coarse, masked = recipe.coarse_shape, recipe.header.mask_runs is not None
+    cost = hierarchy.cost(coarse, most_regions(recipe), merging, masked)
+    colours = _LAB_BYTES * math.prod(coarse) * (1 + 2 * recipe.options.keeps_things)
+    return cost._replace(memory_bytes=cost.memory_bytes + colours)
+
+
+def _shapes(recipe: Recipe) -> list[Shape]:
+    return list(dict.fromkeys((recipe.working_shape, recipe.coarse_shape)))
+
+
+def _demands(recipe: Recipe) -> labelling.Demands:
+    options, coarse = recipe.options, recipe.coarse_shape
+    runs = layers.row_runs(coarse, recipe.working_shape) if options.keeps_things else coarse[1]
+    return labelling.Demands(runs, options.n_segments, options.min_size)

@@ -3,7 +3,7 @@
 import weakref
 from dataclasses import dataclass, field
 
-from edgeseg.merge.hierarchy import Hierarchy
+from edgeseg.detail.layers import Layers
 from edgeseg.source.header import Picture, Source
 
 # Decoded pixels are large, so in all the process only the latest file's are kept.
@@ -12,10 +12,10 @@ _kept: "weakref.WeakKeyDictionary[Prepared, Picture]" = weakref.WeakKeyDictionar
 
 @dataclass(eq=False)
 class Prepared:
-    """An input, and once it is segmented, its working image and merge tree."""
+    """An input, and once it is segmented, its working image, merge tree and things."""
 
     source: Source
-    hierarchy: Hierarchy = field(init=False)
+    layers: Layers = field(init=False)
 
     def picture(self, shrink: int, keep: bool = True) -> Picture:
         """The pixels as they are now. A file is decoded again only if another has been since."""

@@ -22,6 +22,8 @@ def results():
     wide = np.arange(270 * 280).reshape(270, 280)
     yield "32-bit labels", edgeseg.refine(image, wide)
     stream = edgeseg.Stream(scale=0.25)
+    image[40:52, 60:72], image[100:106, 300:306] = 255, 128
+    yield "least size", edgeseg.run(image, min_size=50)
     for shift in range(2):
         yield f"frame {shift}", np.array(stream.run(np.roll(image, 3 * shift, 1)))
 

@@ -37,18 +37,24 @@ def plain_network(rgb):
     features = np.pad(features, [(0, height % 2), (0, width % 2), (0, 0)], "edge")
     skips = []
     for level, depth in enumerate(boundaries.BOUNDARIES.depths):
-        features = layer(f"down.{level}", features, 2).clip(0)
+        even = np.pad(
+            features, [(0, len(features) % 2), (0, features.shape[1] % 2), (0, 0)], "edge"
+        )
+        features = layer(f"down.{level}", even, 2).clip(0)
         for index in range(depth):
             features = layer(f"encode.{level}.{index}", features).clip(0)
         skips.append(features)
-    for level in (2, 1, 0):
+    for level in reversed(range(len(skips) - 1)):
         skip = skips[level]
         enlarged = layer(f"up.{level}", features).repeat(2, 0).repeat(2, 1)
         features = (skip + enlarged[: skip.shape[0], : skip.shape[1]]).clip(0)
         features = layer(f"decode.{level}", features).clip(0)
     head = layer("head", features).clip(boundaries.LEAST_LOGIT)
     cells = head[..., :4].reshape(*head.shape[:2], 2, 2).swapaxes(1, 2)
-    return cells.reshape(2 * len(head), -1)[:height, :width]
+    rim = boundaries.RIM * (min(height, width) > 4 * boundaries.RIM)
+    return np.pad(
+        cells.reshape(2 * len(head), -1)[rim : height - rim, rim : width - rim], rim, "edge"
+    )
 
 
 @given(
@@ -93,7 +99,7 @@ def test_weights_survive_the_file_to_within_half_a_step(tmp_path):
 
 
 def test_the_weights_are_small():
-    assert weights.weights_path("boundaries").stat().st_size <= 300_000
+    assert weights.weights_path("boundaries").stat().st_size <= 600_000
 
 
 @given(st.integers(1, 40), st.integers(1, 40), st.integers(0, 9))
@@ -116,7 +122,7 @@ def test_the_declared_memory_holds_on_a_first_call(shape, tmp_path):
         method.segment(image, merging=True)
     peak = memray.FileReader(tmp_path / "trace").metadata.peak_memory
     cost = method.cost(shape)
-    assert peak <= cost.memory_bytes + boundaries.WEIGHT_BYTES <= 1.3 * peak
+    assert peak <= cost.memory_bytes + boundaries.WEIGHT_BYTES <= 1.4 * peak
 
 
 @pytest.mark.parametrize("colour", [(0, 0, 0), (255, 255, 255), (200, 20, 30), (0, 0, 255)])

@@ -26,18 +26,33 @@ def test_is_the_exact_area_mean_inside_the_mask(image, data):
     mask = np.random.default_rng(0).random(image.shape[:2]) < share
     areas = area_sums(mask[..., None], working)
     expected = (area_sums(image * mask[..., None], working) + areas // 2) // np.maximum(areas, 1)
-    found = downsample(source_of(image, mask).open(), working).rgb
+    found = downsample(source_of(image, mask).open(), [working])[0].pixels.read(slice(None))
     assert np.array_equal(found * (areas > 0), expected)
 
 
 def test_fine_stripes_do_not_alias():
     stripes = np.zeros((100, 1000), np.uint8)
     stripes[:, ::2] = 200
-    found = downsample(source_of(stripes).open(), (9, 91)).rgb
+    found = downsample(source_of(stripes).open(), [(9, 91)])[0].pixels.read(slice(None))
     assert abs(found.astype(int) - 100).max() <= 10
 
 
 def test_strips_add_up_to_the_whole():
     image = picture("noise", 701, 333)
     whole, in_strips = (source_of(a).open() for a in (image, image.astype(np.int16)))
-    assert np.array_equal(downsample(whole, (50, 23)).rgb, downsample(in_strips, (50, 23)).rgb)
+    one, other = (
+        downsample(each, [(50, 23)])[0].pixels.read(slice(None)) for each in (whole, in_strips)
+    )
+    assert np.array_equal(one, other)
+
+
+@given(st.integers(1, 500), st.integers(1, 400), st.floats(0.05, 1), st.booleans())
+def test_two_sizes_in_one_pass_are_what_each_would_be_alone(height, width, scale, masked):
+    random = np.random.default_rng(height)
+    image = random.integers(0, 256, (height, width, 3), np.uint8)
+    mask = random.random((height, width)) < 0.7 if masked else None
+    picture = source_of(np.asfortranarray(image) if height % 2 else image, mask).open()
+    shapes = [(max(1, round(height * s)), max(1, round(width * s))) for s in (scale, scale / 3.3)]
+    for shape, found in zip(shapes, downsample(picture, shapes, 2), strict=True):
+        (alone,) = downsample(picture, [shape])
+        assert np.array_equal(found.pixels.read(slice(None)), alone.pixels.read(slice(None)))

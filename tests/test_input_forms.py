@@ -40,7 +40,11 @@ def test_a_loaded_image_is_planned_from_its_real_alpha():
     assert planned(opaque) < planned(opaque.convert("RGB")) + 1e6
     board = np.array(opaque)
     board[::2, ::2, 3] = board[1::2, 1::2, 3] = 0
-    assert planned(Image.fromarray(board)) >= planned(board) > 3 * planned(opaque)
+    assert (
+        planned(Image.fromarray(board))
+        >= planned(board)
+        > planned(opaque) + 12 * board[..., 0].size
+    )
 
 
 def test_an_opaque_file_with_alpha_is_not_refused_for_it():

@@ -159,7 +159,7 @@ with edgeseg.measure(edgeseg.plan(image).memory_bytes, heap=bool(sys.argv[1])) a
 print(used.rss_bytes, used.loading_bytes)
 """
     added, loading = map(int, python(code, heap).split())
-    assert added > 5 * MB  # the labels are 6 MB
+    assert added > 4 * MB  # the labels are 6 MB, of which loading may have freed some
     assert loading > 30 * MB
 
 

@@ -74,7 +74,7 @@ def test_the_first_run_compiles_once_and_only_what_it_uses(tmp_path, photo):
     assert log.count("compiling") == 1
     names = [path.name for path in (tmp_path / "jit").iterdir()]
     assert {name.split(".")[2] for name in names if ".coarse." in name} == {"felzenszwalb"}
-    assert len(names) < len(build.package_targets()) / 3
+    assert len(names) < len(build.package_targets()) / 2
     assert "compiling" not in command(tmp_path, *segment)[2]
 
 

@@ -89,9 +89,14 @@ def test_without_ground_truth_no_method_is_favoured(clock, photos):
     }
 
 
-def test_a_pick_of_contour_states_the_terms_of_its_weights(clock, photos):
-    assert "non-commercial" in str(edgeseg.tune(photos / "0.jpg", methods="contour"))
-    assert "non-commercial" not in str(edgeseg.tune(photos / "0.jpg", methods="mglp"))
+def test_tune_sees_the_gain_of_more_detail(clock):
+    truth = np.zeros((1500, 2000), np.uint8)
+    for number in range(1, 13):
+        truth[100 * number : 100 * number + 7, 140 * number : 140 * number + 7] = number
+    image = np.where(truth, 60, 190).astype(np.uint8)
+    tuning = edgeseg.tune([image], truth=[truth], methods="felzenszwalb", progress=False)
+    assert tuning.pick.found == 1 and tuning.pick.working_pixels > 100_000
+    assert tuning.trials[-1].found < 0.5 and tuning.trials[-1].quality > 0.99
 
 
 def test_an_impossible_target_costs_no_quality_and_saves_nothing(clock, photos, capsys):

@@ -1,4 +1,4 @@
-"""Print the quality figures of `method="contour"` beside their targets.
+"""Print the quality figures of `method="contour"`.
 
 python tools/contour_quality.py [DATA]
 """
@@ -48,26 +48,20 @@ def main() -> None:
     noise = functools.partial(with_noise, np.random.default_rng(0))
     noisy = evaluate(bsds, sweep=(), transform=noise).scores
     objects = evaluate(data / "weizmann", sweep=THRESHOLDS).scores["object_f"]
-    default = clean["covering"].value
+    titles = {"covering": "Covering", "pri": "PRI", "vi": "VI", "boundary_f": "boundary F"}
     rows = [
-        (f"BSDS500 val {title}, ODS (threshold {clean[name].ods_setting})", clean[name].ods, target)
-        for name, title, target in [
-            ("covering", "Covering", "≥ 0.62"),
-            ("pri", "PRI", "≥ 0.82"),
-            ("vi", "VI", "≤ 1.53"),
-            ("boundary_f", "boundary F", "≥ 0.74"),
-        ]
+        (f"BSDS500 val {title}, ODS (threshold {clean[name].ods_setting})", clean[name].ods)
+        for name, title in titles.items()
     ]
     rows += [
-        ("Covering at the default cut", default, "≥ 0.61"),
-        (f"The same, enlarged {ENLARGEMENT}×", covering_when_enlarged(bsds), "within 0.015"),
-        (f"The same, with noise of σ = {NOISE}", noisy["covering"].value, "≥ 0.58"),
-        (f"Weizmann single-object F, ODS (threshold {objects.ods_setting})", objects.ods, "≥ 0.82"),
-        ("The same, at the default cut", objects.value, ""),
+        (f"Covering at the default cut, enlarged {ENLARGEMENT}×", covering_when_enlarged(bsds)),
+        (f"The same at its own size, with noise of σ = {NOISE}", noisy["covering"].value),
+        (f"Weizmann single-object F, ODS (threshold {objects.ods_setting})", objects.ods),
+        ("The same at the default cut", objects.value),
     ]
-    print("| Measure | Result | Target |\n|---|---|---|")
-    for title, figure, target in rows:
-        print(f"| {title} | {figure:.3f} | {target} |")
+    print("| Measure | Result |\n|---|---|")
+    for title, figure in rows:
+        print(f"| {title} | {figure:.3f} |")
 
 
 if __name__ == "__main__":

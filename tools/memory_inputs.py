@@ -15,7 +15,7 @@ from edgeseg.tuning.scenes import scene
 
 pillow_heif.register_heif_opener()
 
-CONTENTS = ("photo", "noise", "blocks", "checkerboard", "stripes", "flat")
+CONTENTS = ("photo", "noise", "blocks", "checkerboard", "stripes", "flat", "dots")
 MASKS = ("disc", "speckled", "checkerboard")
 
 
@@ -102,7 +102,10 @@ def picture(content, shape, photo=None):
         return picture("noise", (shape[0] // side + 1, shape[1] // side + 1))[
             ys // side, xs // side
         ]
-    odd = {"checkerboard": ys // side + xs // side, "stripes": xs // side, "flat": 1}[content] % 2
+    dots = (ys % 14 < 5) & (xs % 14 < 5)  # as many small things as will fit
+    odd = {"checkerboard": ys // side + xs // side, "stripes": xs // side, "dots": dots, "flat": 1}[
+        content
+    ] % 2
     return np.array([[10, 20, 200], [250, 240, 30]], np.uint8)[np.broadcast_to(odd, shape)]
 
 

@@ -42,6 +42,8 @@ EXTRAS = [
     {"n_segments": 3000},
     {"scale": 0.4},
     {"profile": "pi-5"},
+    {"min_size": 300},
+    {"max_time": 60},
 ]
 SLOW_TO_ENCODE = ("webp", "avif", "heic")
 
@@ -67,6 +69,7 @@ QUICK = [
     Case("jpeg-rotated", "blocks", (1536, 2048), "smallest", {"refine": "nearest"}),
     Case("jpeg-progressive", "noise", (1080, 1920), "smallest", {"merge": False}),
     Case("png-colour-16", "stripes", (600, 800), "default", {"refine": "paper"}),
+    Case("array", "dots", (900, 1200), "default", {"min_size": 20, "max_time": 60}, "disc"),
     Case("tiff-lzw", "flat", (24, 60_000), "tight", {"n_segments": 3000}),
 ]
 LARGE = [

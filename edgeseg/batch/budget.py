@@ -50,4 +50,4 @@ class SharedBudget:
             return self._total
         if plan.short_of_memory:
             return self._total
-        return min(plan.memory_bytes + overlay * overlays.memory_bytes(plan), self._total)
+        return min(overlays.memory_bytes(plan) if overlay else plan.memory_bytes, self._total)

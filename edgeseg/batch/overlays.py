@@ -8,6 +8,7 @@ from pathlib import Path
 from PIL.PngImagePlugin import PngInfo
 
 from edgeseg.errors import OptionError
+from edgeseg.memory.resident import release_freed_heap
 from edgeseg.output.segmentation import Segmentation
 from edgeseg.planning.plan import Plan
 from edgeseg.saving import replacing, start_of
@@ -15,7 +16,7 @@ from edgeseg.saving import replacing, start_of
 _MARK = "edgeseg overlay "
 _FORMATS = {".jpg": "JPEG", ".jpeg": "JPEG", ".png": "PNG"}
 _FULL_BYTES, _REDUCED_BYTES = 4, 8  # for each pixel; a reduced overlay has its own labels too
-_FREED_BYTES = 1 << 19  # any plan's workspace, which is free again by then, is larger
+_HELD_BYTES, _HELD_A_CELL = 5_000_000, 4  # a result's tree and the weights; its working image
 
 
 def check_target(path: Path) -> None:
@@ -36,16 +37,27 @@ def origin_of(path: Path) -> str | None:
 
 
 def memory_bytes(plan: Plan) -> int:
-    """What drawing the overlay adds to the plan's memory."""
-    full = _FULL_BYTES * math.prod(plan.shape)
-    return min(full, plan.max_memory - plan.memory_bytes) if plan.max_memory else full
+    """The most that segmenting and then drawing the overlay add to the process."""
+    drawing = _held_bytes(plan) + _FULL_BYTES * math.prod(plan.shape)
+    return max(plan.memory_bytes, min(drawing, plan.max_memory or drawing))
+
+
+def _held_bytes(plan: Plan) -> int:
+    """The picture and its result. The rest of a plan is workspace, which is free again."""
+    decoded = next(stage.memory_bytes for stage in plan.stages if stage.name == "decode")
+    result = 2 * math.prod(plan.shape) + _HELD_A_CELL * math.prod(plan.working_shape) + _HELD_BYTES
+    return min(decoded + result, plan.memory_bytes - (1 << 19))
 
 
 def save(result: Segmentation, path: Path, origin: str = "") -> None:
     """Write the whole file or nothing, at full size if the plan's budget has room for it."""
     pixels, side = result.labels.size, max(result.labels.shape)
-    if (room := memory_bytes(result.plan) + _FREED_BYTES) < _FULL_BYTES * pixels:
-        side = max(1, int(side * math.sqrt(room / (_REDUCED_BYTES * pixels))))
+    room = (
+        memory_bytes(result.plan) - _held_bytes(result.plan) - (result.labels.nbytes - 2 * pixels)
+    )
+    release_freed_heap()
+    if room < _FULL_BYTES * pixels:
+        side = max(1, int(side * math.sqrt(max(room, 1 << 19) / (_REDUCED_BYTES * pixels))))
         logging.getLogger("edgeseg").info(
             "%r is only %d pixels long, to stay within the memory budget", path.name, side
         )

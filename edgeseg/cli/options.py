@@ -1,9 +1,11 @@
 """The options that several commands share."""
 
 import argparse
+import inspect
 from typing import Any
 
 from edgeseg.coarse.registry import DEFAULT_METHOD, method_names
+from edgeseg.planning.options import Options
 from edgeseg.refinement.labelling import REFINERS
 
 
@@ -13,6 +15,8 @@ def add_run_options(parser: argparse.ArgumentParser) -> None:
     add("--profile", default="host", help="a name from `edgeseg profiles`, or a TOML file")
     add("--method", help=f"{', '.join(method_names())} (default: {DEFAULT_METHOD})")
     add("--n-segments", "-n", type=int, metavar="N", help="exactly this many segments")
+    add("--min-size", type=int, metavar="PIXELS", help="no segment smaller than this")
+    add("--no-weights", dest="weights", action="store_false", help="run no network: the quickest")
     add("--scale", type=float, help="force the scale, above 0 and at most 1")
     add("--max-memory", metavar="SIZE", help="a hard ceiling, such as 64MB")
     add("--max-time", metavar="TIME", help="a target, such as 50ms")
@@ -22,5 +26,4 @@ def add_run_options(parser: argparse.ArgumentParser) -> None:
 
 def run_options(args: argparse.Namespace) -> dict[str, Any]:
     """Those keywords, as given."""
-    names = "profile", "method", "n_segments", "scale", "max_memory", "max_time", "merge", "refine"
-    return {name: getattr(args, name) for name in names}
+    return {name: getattr(args, name) for name in inspect.signature(Options.checked).parameters}

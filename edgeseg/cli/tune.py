@@ -1,6 +1,6 @@
 """Choose the method and scale for a time and memory limit, on your own images.
 
-It tries each method at five working sizes, and writes the pick as a profile. If none meets the
+It tries each method at several working sizes, and writes the pick as a profile. If none meets the
 time target, it writes nothing and the exit status is 1.
 
 Examples:

@@ -1,6 +1,6 @@
 """Felzenszwalb and Huttenlocher's graph method (IJCV 2004), in linear time."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import ClassVar, NamedTuple
 
 import numpy as np
@@ -39,6 +39,17 @@ class Felzenszwalb(Method):
     name: ClassVar[str] = "felzenszwalb"
     useful_pixels: ClassVar[int] = 38_500
     least_pixels: ClassVar[int] = 16_000
+    keeps_things: ClassVar[bool] = True
+    learned_linkage: ClassVar[Linkage] = Linkage(
+        cut=0.08,
+        histogram=0.6,
+        histogram_floor=0.005,
+        size=0.24,
+        contact=0.08,
+        texture=0.6,
+        variety=0.25,
+        dissolve_slivers=True,
+    )
     linkage: ClassVar[Linkage] = Linkage(
         cut=0.59,
         boundary_floor=0.45,
@@ -78,6 +89,10 @@ class Felzenszwalb(Method):
     def max_regions(self, shape: Shape, merging: bool) -> int:
         pixels = shape[0] * shape[1]
         return max(1, pixels // self._smallest(pixels, merging))
+
+    def for_learned_boundaries(self) -> "Felzenszwalb":
+        """Finer regions lie less often across a boundary that only the network sees."""
+        return replace(self, min_size=40) if self.min_size is None else self
 
     def _settings(self, merging: bool) -> tuple[float, float, float]:
         k, sigma, min_size = (20, 0.0, 60) if merging else (500, 1.5, 600)

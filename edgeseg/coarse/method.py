@@ -4,6 +4,8 @@ from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from typing import ClassVar, NamedTuple
 
+import numpy as np
+
 from edgeseg.caching import cached_property
 from edgeseg.cost import Cost, Shape
 from edgeseg.native.arrays import Array
@@ -39,6 +41,14 @@ class Regions(NamedTuple):
     n_regions: int
     strength: Array | None = None  # (h, w) float32 boundary strength; None is the Lab step
 
+    def without_gaps(self) -> "Regions":
+        """Numbered again, leaving out those that have lost all their pixels. -1 stays."""
+        present = np.zeros(self.n_regions + 1, bool)
+        present[self.labels] = True
+        present[-1] = False
+        numbers = np.where(present, present.cumsum(dtype=np.int32) - 1, np.int32(-1))
+        return Regions(numbers.take(self.labels), int(present.sum()), self.strength)
+
 
 class Linkage(NamedTuple):
     """How the merge stage prices joining two neighbouring regions. The cheapest pair joins first.
@@ -46,6 +56,8 @@ class Linkage(NamedTuple):
     cost = (mean boundary strength + boundary_floor)
          × (χ² of the colour histograms + texture × t² + histogram_floor) ^ histogram
          × (distance of the mean Lab colours + colour_floor) ^ colour
+         × (the sum of the regions' variances in Lab / 100 + 0.1) ^ variety
+         × e ^ -(frame × the lesser of their lengths along the frame / √size, up to 1)
          × (harmonic size as a share of the picture) ^ size
          × (shared length / √harmonic size in pixels) ^ -contact
 
@@ -65,6 +77,8 @@ class Linkage(NamedTuple):
     contact: float = 0.0
     texture: float = 0.0
     dissolve_slivers: bool = False
+    variety: float = 0.0
+    frame: float = 0.0
 
 
 @dataclass(frozen=True)
@@ -75,6 +89,12 @@ class Method(ABC):
     useful_pixels: ClassVar[int]  # the working size past which the method stops gaining
     least_pixels: ClassVar[int] = 0  # the smallest worth using to save time; 0 is a quarter of that
     linkage: ClassVar[Linkage]
+    # With this, the boundary network prices the joins wherever the budget has room for it.
+    learned_linkage: ClassVar[Linkage | None] = None
+    needs_weights: ClassVar[bool] = False  # whether `segment` runs a network itself
+    # Whether things that stand out are laid over its regions. λ may then pass `useful_pixels`,
+    # which is still all that the method gets.
+    keeps_things: ClassVar[bool] = False
 
     @abstractmethod
     def segment(self, image: WorkingImage, merging: bool) -> Regions:
@@ -91,6 +111,10 @@ class Method(ABC):
     @abstractmethod
     def max_regions(self, shape: Shape, merging: bool) -> int:
         """The most regions that `segment` can return for any content. It sizes the merge stage."""
+
+    def for_learned_boundaries(self) -> "Method":
+        """The settings to use where `learned_linkage` prices the joins."""
+        return self
 
     def own_linkage(self) -> Linkage | None:
         """For a method whose result in its paper is a cut of a tree: how that tree joins leaves."""

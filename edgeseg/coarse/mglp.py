@@ -62,6 +62,17 @@ class MGLP(Method):
 
     name: ClassVar[str] = "mglp"
     useful_pixels: ClassVar[int] = 40_000
+    keeps_things: ClassVar[bool] = True
+    learned_linkage: ClassVar[Linkage] = Linkage(
+        cut=0.088,
+        histogram=0.5,
+        histogram_floor=0.005,
+        size=0.24,
+        contact=0.05,
+        texture=0.5,
+        variety=0.25,
+        dissolve_slivers=True,
+    )
     linkage: ClassVar[Linkage] = Linkage(
         cut=0.19,
         boundary_floor=0.45,
@@ -100,7 +111,8 @@ class MGLP(Method):
         pixels = source_of(image).open().pixels
         scale = min(1, math.sqrt(REFERENCE_PIXELS / math.prod(pixels.shape)))
         height, width = (max(1, round(scale * side)) for side in pixels.shape)
-        working = WorkingImage(downsample(Picture(pixels), (height, width)).rgb)
+        (small,) = downsample(Picture(pixels), [(height, width)])
+        working = WorkingImage(small.pixels.read(slice(None)))
         superpixels, levels = self._propagate(working, merging)
         return [groups.take(superpixels) for groups in levels]
 

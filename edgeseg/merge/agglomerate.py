@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from edgeseg.coarse.method import Linkage
-from edgeseg.merge.appearance import FEATURES, describe, price
+from edgeseg.merge.appearance import FEATURES, Pricing, Small, describe, price
 from edgeseg.merge.scale import at_tuned_scale
 from edgeseg.merge.tree import Tree
 from edgeseg.native import helper, kernel
@@ -53,6 +53,7 @@ def agglomerate(
     strength: Array | None,
     linkage: Linkage,
     bias: Bias | None = None,
+    small: Small = Small(),  # noqa: B008
 ) -> Tree:
     """The tree over int32 `labels` in 0..count-1, where -1 belongs to no region."""
     reach, cut = 1, linkage.cut
@@ -69,7 +70,8 @@ def agglomerate(
     queue = _Queue(np.empty(edges, np.float32), np.empty(2 * edges, np.int64))
     features = describe(lab, labels, count, reach, linkage.dissolve_slivers)
     tree = Tree(count, np.empty((count, 2), np.int32), np.empty(count, np.float32))
-    made = _join_all(features, graph, lists, queue, linkage, labels.size, tree)
+    pricing = Pricing(linkage, labels.size, Small(float(small.pixels), small.cut * cut))
+    made = _join_all(features, graph, lists, queue, pricing, tree)
     rising = np.maximum.accumulate(tree.heights[:made])
     return Tree(count, tree.joins[:made], rising / (rising + np.float32(cut)))
 
@@ -104,8 +106,7 @@ def _join_all(
     graph: graphs.RegionGraph,
     lists: _Lists,
     queue: _Queue,
-    linkage: Linkage,
-    pixels: int,
+    pricing: Pricing,
     tree: Tree,
 ) -> int:
     """Fill in the tree's joins, with their prices as heights, and return their number."""
@@ -116,7 +117,7 @@ def _join_all(
     queued = made = 0
     for edge in range(length.size):
         one, other = features[owner[2 * edge]], features[owner[2 * edge + 1]]
-        queued_at[edge] = price(one, other, length[edge], strength[edge], linkage, pixels)
+        queued_at[edge] = price(one, other, length[edge], strength[edge], pricing)
         queued = push(heap, queued, entry(queued_at[edge], edge))
 
     while queued:
@@ -125,7 +126,7 @@ def _join_all(
         if length[edge] == 0 or top != entry(queued_at[edge], edge):
             continue
         gone, kept = owner[2 * edge], owner[2 * edge + 1]
-        cost = price(features[gone], features[kept], length[edge], strength[edge], linkage, pixels)
+        cost = price(features[gone], features[kept], length[edge], strength[edge], pricing)
         if cost > _TOLERANCE * queued_at[edge] + 1e-30:
             queued_at[edge] = cost
             queued = push(heap, queued, entry(cost, edge))

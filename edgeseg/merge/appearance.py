@@ -1,6 +1,7 @@
 """What a region looks like, and the price of joining two (see `Linkage`)."""
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
@@ -8,8 +9,9 @@ from edgeseg.coarse.method import Linkage
 from edgeseg.native import helper, kernel
 from edgeseg.native.arrays import F32, Array, F32x2, F32x3, I32x2
 
-# A row of features: sums of L, a, b, 1, roughness and votes, then a histogram for each channel.
-_SIZE, _ROUGHNESS, _VOTES, _HISTOGRAMS = 3, 4, 5, 6
+# A row of features: sums of L, a, b, 1, roughness, votes, squared colours and pixels on the
+# frame, then a histogram for each channel.
+_SIZE, _ROUGHNESS, _VOTES, _SQUARES, _FRAME, _HISTOGRAMS = range(3, 9)
 _BINS = 16
 FEATURES = _HISTOGRAMS + 3 * _BINS
 _CHROMA_RANGE = 40.0  # most of nature's a and b lie within ± this
@@ -21,6 +23,21 @@ _BLEND_VOTE = 0.005
 _SOLID = 0.3  # with fewer votes a pixel than this, a region is a sliver, and cheaper to join
 _SLIVER_WIDTH = 3
 Channels = tuple[F32, F32, F32]
+
+
+class Small(NamedTuple):
+    """A region of fewer `pixels` joins a neighbour before prices reach `cut` × the default's."""
+
+    pixels: float = 0.0
+    cut: float = 0.0
+
+
+class Pricing(NamedTuple):
+    """All that a price depends on beside the two regions."""
+
+    linkage: Linkage
+    pixels: int
+    small: Small
 
 
 def describe(lab: Array, labels: Array, count: int, reach: int, dissolve_slivers: bool) -> Array:
@@ -89,15 +106,17 @@ def _add_pixels(
             if labels[y, x] < 0:
                 continue
             region = features[labels[y, x]]
-            for channel in range(3):
-                region[channel] += lab[channel, y, x]
+            light, red, yellow = lab[0, y, x], lab[1, y, x], lab[2, y, x]
+            region[0], region[1], region[2] = region[0] + light, region[1] + red, region[2] + yellow
+            region[_SQUARES] += light * light + red * red + yellow * yellow
+            region[_FRAME] += (y == 0) | (y == height - 1) | (x == 0) | (x == width - 1)
             region[_SIZE] += 1
             vote = np.float32(blend_vote) if blend[x] > 0 else np.float32(1)
             region[_VOTES] += vote
             region[_ROUGHNESS] += vote * np.sqrt(roughness[x])
-            _vote(region[_HISTOGRAMS:], lab[0, y, x] * np.float32((_BINS - 1) / 100), vote)
-            _vote(region[_HISTOGRAMS + _BINS :], lab[1, y, x] * chroma_scale + middle, vote)
-            _vote(region[_HISTOGRAMS + 2 * _BINS :], lab[2, y, x] * chroma_scale + middle, vote)
+            _vote(region[_HISTOGRAMS:], light * np.float32((_BINS - 1) / 100), vote)
+            _vote(region[_HISTOGRAMS + _BINS :], red * chroma_scale + middle, vote)
+            _vote(region[_HISTOGRAMS + 2 * _BINS :], yellow * chroma_scale + middle, vote)
 
 
 @helper
@@ -124,10 +143,20 @@ def _solidity(region: F32, length: int) -> float:
 
 
 @helper
-def price(
-    first: F32, second: F32, length: int, strength: float, linkage: Linkage, pixels: int
-) -> float:
+def _variance(region: F32) -> float:
+    means = region[0] ** 2 + region[1] ** 2 + region[2] ** 2
+    return max(region[_SQUARES] - means / region[_SIZE], 0) / region[_SIZE]
+
+
+@helper
+def _framed(region: F32) -> float:
+    return region[_FRAME] / math.sqrt(region[_SIZE])
+
+
+@helper
+def price(first: F32, second: F32, length: int, strength: float, pricing: Pricing) -> float:
     """The cost of joining two regions."""
+    linkage, pixels, small = pricing
     roughness_ratio = first[_ROUGHNESS] * second[_VOTES] / (second[_ROUGHNESS] * first[_VOTES])
     unlikeness = _chi_squared(first, second) + linkage.texture * math.log(roughness_ratio) ** 2
     harmonic = 2.0 * first[_SIZE] * second[_SIZE] / (first[_SIZE] + second[_SIZE])
@@ -140,5 +169,12 @@ def price(
         + _log_power(harmonic / pixels, linkage.size)
         - _log_power(length / math.sqrt(harmonic), linkage.contact)
     )
+    if linkage.variety:
+        exponent += _log_power((_variance(first) + _variance(second)) / 100 + 0.1, linkage.variety)
+    if linkage.frame:  # the ground runs on out of the picture
+        exponent -= linkage.frame * min(_framed(first), _framed(second), 1.0)
     discount = min(_solidity(first, length), _solidity(second, length), 1.0)
-    return discount * (strength / length + linkage.boundary_floor) * math.exp(np.float32(exponent))
+    cost = discount * (strength / length + linkage.boundary_floor) * math.exp(np.float32(exponent))
+    if min(first[_SIZE], second[_SIZE]) < small.pixels:  # in their own order, just under the cut
+        return min(cost, small.cut * (0.75 + 0.24 * cost / (cost + linkage.cut)))
+    return cost

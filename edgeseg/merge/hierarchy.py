@@ -7,8 +7,8 @@ import numpy as np
 
 from edgeseg.coarse.method import Linkage, Regions, WorkingImage
 from edgeseg.cost import Cost, Shape
-from edgeseg.downsample import Downsampled
 from edgeseg.merge import agglomerate, scale
+from edgeseg.merge.appearance import Small
 from edgeseg.merge.subdivide import subdivide
 from edgeseg.merge.tree import Tree
 from edgeseg.native.arrays import Array
@@ -26,7 +26,7 @@ def cost(working: Shape, regions: int, merging: bool, masked: bool) -> Cost:
     cells = working[0] * working[1]
     memory = cells * (16 + 16 * masked) + merging * agglomerate.memory_bytes(regions, cells)
     memory += merging * scale.memory_bytes(cells)
-    seconds = 2e-9 * cells + merging * (10e-9 * cells + 0.25e-6 * regions)
+    seconds = 2e-9 * cells + merging * (20e-9 * cells + 0.2e-6 * regions)
     return Cost(memory, seconds, 4 * cells + 16 * regions)
 
 
@@ -34,29 +34,30 @@ def cost(working: Shape, regions: int, merging: bool, masked: bool) -> Cost:
 class Hierarchy:
     """A method's regions as the leaves of a merge tree, which is built when first needed."""
 
-    working: Downsampled
+    rgb: Array
     leaves: Regions
     linkage: Linkage
+    nearest_inside: Array | None = None  # under a mask: the cell whose label each one takes
     _tree: Tree | None = None
 
     @classmethod
-    def of(cls, working: Downsampled, regions: Regions, linkage: Linkage) -> "Hierarchy":
+    def of(
+        cls, rgb: Array, nearest: Array | None, regions: Regions, linkage: Linkage
+    ) -> "Hierarchy":
         """Under a mask, only the cells inside it count, and a region with none is dropped."""
-        if (inside := working.inside) is not None:
-            present = np.zeros(regions.n_regions, bool)
-            present[regions.labels[inside]] = True
-            numbers = np.cumsum(present, dtype=np.int32) - 1
-            labels = np.where(inside, numbers[regions.labels], -1)
-            regions = Regions(labels, int(present.sum()), regions.strength)
-        return cls(working, regions, linkage)
+        if nearest is not None:
+            inside = nearest == np.arange(nearest.size).reshape(nearest.shape)
+            regions = regions._replace(labels=np.where(inside, regions.labels, -1)).without_gaps()
+        return cls(rgb, regions, linkage, nearest)
 
-    def tree(self, image: WorkingImage | None = None, bias: agglomerate.Bias | None = None) -> Tree:
-        """The merge tree. Passing the working image saves converting it to Lab again."""
-        if self._tree is None:
-            lab = (image or WorkingImage(self.working.rgb)).lab
-            labels, count, strength = self.leaves
-            self._tree = agglomerate.agglomerate(lab, labels, count, strength, self.linkage, bias)
+    def build(self, lab: Array, small: Small, bias: agglomerate.Bias | None = None) -> Tree:
+        """Make the merge tree, from the colours that the method has already converted."""
+        self._tree = agglomerate.agglomerate(lab, *self.leaves, self.linkage, bias, small)
         return self._tree
+
+    def tree(self) -> Tree:
+        """The merge tree."""
+        return self._tree or self.build(WorkingImage(self.rgb).lab, Small())
 
     def cut(self, segments: int) -> CoarseLabels:
         """That many segments, within what the working size and a mask's pieces allow."""
@@ -68,6 +69,6 @@ class Hierarchy:
             if segments > count:
                 labels, count = subdivide(labels, segments)
             labels = labels + 1
-        if self.working.nearest_inside is not None:
-            labels = labels.take(self.working.nearest_inside)
+        if self.nearest_inside is not None:
+            labels = labels.take(self.nearest_inside)
         return CoarseLabels(labels, count)

@@ -34,15 +34,18 @@ class Tree(NamedTuple):
         _number_groups(joins, group, numbers)
         return numbers[group], self.leaves - len(joins)
 
-    def boundary_map(self, leaves: Array) -> Array:
+    def boundary_map(self, leaves: Array, things: Array) -> Array:
         """For labels that are leaf + 1: the height at which each pixel joins its neighbours.
 
-        The neighbours are the pixels to the right and below. Label 0 has no boundaries.
+        The neighbours are the pixels to the right and below. Label 0 has no boundaries. Labels past
+        the leaves stand for `things`, each with a height of its own.
         """
         joined_at = np.full(self.leaves, len(self.joins), np.int32)
         joined_at[self.joins[:, 0]] = np.arange(len(self.joins))
         soft = np.zeros(leaves.shape, np.float32)
-        _draw_heights(leaves, self.joins, joined_at, np.append(self.heights, np.float32(1)), soft)
+        heights = np.append(self.heights, np.float32(1))
+        own = np.concatenate([np.zeros(self.leaves + 1), things], dtype=np.float32)
+        _draw_heights(leaves, self.joins, joined_at, heights, own, soft)
         return soft
 
 
@@ -71,7 +74,7 @@ def _common_join(first: int, second: int, joins: I32x2, joined_at: I32) -> int:
 
 @kernel
 def _draw_heights(
-    leaves: LabelMap, joins: I32x2, joined_at: I32, heights: F32, soft: F32x2
+    leaves: LabelMap, joins: I32x2, joined_at: I32, heights: F32, things: F32, soft: F32x2
 ) -> None:
     height, width = leaves.shape
     for y in range(height):
@@ -80,5 +83,9 @@ def _draw_heights(
             own = row[x]
             for other in (row[min(x + 1, width - 1)], below[x]):
                 if other != own and min(own, other) > 0:
-                    join = _common_join(signed(own) - 1, signed(other) - 1, joins, joined_at)
-                    soft[y, x] = max(soft[y, x], heights[join])
+                    level = max(things[own], things[other])
+                    if not level:
+                        level = heights[
+                            _common_join(signed(own) - 1, signed(other) - 1, joins, joined_at)
+                        ]
+                    soft[y, x] = max(soft[y, x], level)

@@ -11,7 +11,15 @@ from edgeseg.metrics.boundaries import (
     boundary_scores,
     single_reference,
 )
-from edgeseg.metrics.regions import RegionScores, covering, object_f, pri, region_scores, vi
+from edgeseg.metrics.regions import (
+    RegionScores,
+    covering,
+    object_f,
+    pri,
+    region_scores,
+    segments_found,
+    vi,
+)
 from edgeseg.metrics.totals import Mean, Optimum, optimum, pool
 
 __all__ = [
@@ -29,6 +37,7 @@ __all__ = [
     "pool",
     "pri",
     "region_scores",
+    "segments_found",
     "single_reference",
     "vi",
 ]

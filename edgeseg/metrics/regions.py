@@ -76,6 +76,16 @@ def object_f(labels: ArrayLike, mask: ArrayLike) -> float:
     return float(scores.max(where=table.region == 1, initial=0))
 
 
+def segments_found(labels: ArrayLike, references: References) -> float:
+    """The share of the references' regions that a segment matches, with an IoU over a half."""
+    segments = label_map(labels)
+    shares = []
+    for table in (_overlaps(segments, each) for each in reference_maps(references, segments.shape)):
+        matches = 3 * table.shared > table.segment_area + table.region_area
+        shares.append(np.count_nonzero(matches) / np.unique(table.region).size)
+    return float(np.mean(shares))
+
+
 class _Overlaps(NamedTuple):
     """One entry for each segment and reference region that meet, sorted by region."""
 

@@ -1,19 +1,22 @@
 """Runs kernels side by side on a few long-lived threads. Safe from threads and after fork."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
+from typing import Any
 
 from edgeseg.forking import after_fork
 
 MAX_THREADS = 4  # the stages are too short, and too bound by memory, to gain from more
 
 
-def run_all(tasks: Iterable[Callable[[], object]], threads: int) -> None:
-    """Run every task, on this thread and up to `threads - 1` others."""
-    share(lambda _worker, task: task(), list(tasks), threads)
+def run_all(tasks: Iterable[Callable[[], Any]], threads: int) -> list[Any]:
+    """Run every task, on this thread and up to `threads - 1` others, and return their results."""
+    results = list(tasks)
+    share(lambda _worker, at: results.__setitem__(at, results[at]()), range(len(results)), threads)
+    return results
 
 
-def share(work: Callable[..., object], items: list, threads: int) -> None:
+def share(work: Callable[..., object], items: Sequence, threads: int) -> None:
     """Call `work(worker, item)` for each item. A worker, 0..threads-1, does one item at a time."""
     remaining = iter(items)
 

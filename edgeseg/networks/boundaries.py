@@ -2,16 +2,29 @@
 
 import numpy as np
 
+from edgeseg.cost import Cost, Shape
 from edgeseg.native import kernel
 from edgeseg.native.arrays import Array, ConstU8x3, F32x2, F32x3
 from edgeseg.networks.layers import feature_map
 from edgeseg.networks.unet import UNet
 
 # The head gives each half-size pixel the answers for the 2×2 picture pixels under it.
-BOUNDARIES = UNet("boundaries", 3, (32, 32, 48, 64), (1, 2, 2, 2), (16, 32, 48))
-WEIGHT_BYTES = 1_400_000  # as float32, with the room that reading them takes
+BOUNDARIES = UNet("boundaries", 3, (32, 32, 48, 64, 80), (0, 2, 2, 2, 2), (16, 32, 48, 64))
+WEIGHT_BYTES = 2_300_000  # as float32, with the room that reading them takes
 CONTRAST_FLOOR = 16  # grey levels added to the deviation, so that flat pictures stay flat
+RIM = 2  # pixels along the frame repeat those inside, as the frame itself looks like a boundary
 LEAST_LOGIT = -30.0  # keeps the exponential finite
+
+
+def cost(shape: Shape) -> Cost:
+    """Of `boundary_logits` and `probability`. The first call reads the weights, and they stay."""
+    pixels = shape[0] * shape[1]
+    return Cost(BOUNDARIES.memory_bytes(shape), 3e-4 + 7e-8 * pixels, 4 * pixels + WEIGHT_BYTES)
+
+
+def probability(logits: Array) -> Array:
+    """From log-odds."""
+    return 1 / (1 + np.exp(-logits))
 
 
 def boundary_logits(rgb: Array, threads: int = 1) -> Array:
@@ -49,7 +62,11 @@ def _fill_standardised(rgb: ConstU8x3, features: F32x3) -> None:
 @kernel
 def _unfold(features: F32x3, logits: F32x2) -> None:
     """Channels 0 to 3 are the 2×2 pixels. The others only serve training."""
-    for y in range(logits.shape[0]):
-        row, first = features[(y >> 1) + 1], 2 * (y & 1)
-        for x in range(logits.shape[1]):
-            logits[y, x] = max(row[(x >> 1) + 1, first + (x & 1)], LEAST_LOGIT)
+    height, width = logits.shape
+    rim = RIM if min(height, width) > 4 * RIM else 0
+    for y in range(height):
+        inner_y = min(max(y, rim), height - 1 - rim)
+        row, first = features[(inner_y >> 1) + 1], 2 * (inner_y & 1)
+        for x in range(width):
+            inner_x = min(max(x, rim), width - 1 - rim)
+            logits[y, x] = max(row[(inner_x >> 1) + 1, first + (inner_x & 1)], LEAST_LOGIT)

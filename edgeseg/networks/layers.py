@@ -80,6 +80,20 @@ def convolve(
     return target
 
 
+def halve(source: Array, layer: Layer, threads: int = 1) -> Array:
+    """`convolve` with a stride of 2. An odd last row or column is repeated, not padded with 0.
+
+    The networks learn on even sizes, where such a layer never reaches the border on those sides.
+    """
+    if len(source) % 2:
+        source[-1] = source[-2]
+    if source.shape[1] % 2:
+        source[:, -1] = source[:, -2]
+    target = convolve(source, layer, threads, stride=2)
+    source[-1] = source[:, -1] = 0
+    return target
+
+
 def add_enlarged(fine: Array, coarse: Array) -> Array:
     """Add each pixel of `coarse` to the 2×2 of `fine` under it, in place, and clip at zero."""
     _add_enlarged(fine, coarse)

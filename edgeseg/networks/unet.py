@@ -6,7 +6,7 @@ import numpy as np
 
 from edgeseg.cost import Shape
 from edgeseg.native.arrays import Array
-from edgeseg.networks.layers import add_enlarged, convolve
+from edgeseg.networks.layers import add_enlarged, convolve, halve
 from edgeseg.networks.weights import shipped_layers
 
 
@@ -23,7 +23,7 @@ class UNet(NamedTuple):
         """A half-size feature map of 16 channels, from one with even sides."""
         layers, skips = shipped_layers(self.name), []
         for level, depth in enumerate(self.depths):
-            features = convolve(features, layers[f"down.{level}"], threads, stride=2)
+            features = halve(features, layers[f"down.{level}"], threads)
             for index in range(depth):
                 features = convolve(features, layers[f"encode.{level}.{index}"], threads)
             skips.append(features)

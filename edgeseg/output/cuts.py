@@ -1,6 +1,7 @@
 """Further calls on a picture that is already segmented, each planned like the first."""
 
 import dataclasses
+import math
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -8,8 +9,8 @@ import numpy as np
 
 from edgeseg.cost import Cost
 from edgeseg.native.arrays import label_dtype
-from edgeseg.pipeline import Decode, Job, Refine, merge_cost
-from edgeseg.planning.planner import make_plan
+from edgeseg.pipeline import SEGMENTING, Decode, Job, Refine, merge_cost
+from edgeseg.planning.planner import Planner
 from edgeseg.planning.recipe import Recipe, Stage
 from edgeseg.prepared import Prepared
 from edgeseg.refinement import labelling
@@ -24,16 +25,16 @@ class Cut(NamedTuple):
 
     def again(self, last: Refine, n_segments: int | None, threshold: float = 0) -> Job:
         """Another cut, at the same λ and decoding and within the same budget."""
-        recipe, stages = self.recipe, (Decode(), _Recut(threshold), last)
-        header = recipe.header._replace(decodings=(recipe.decoding,))
-        options = dataclasses.replace(recipe.options, scale=recipe.scale, n_segments=n_segments)
-        planned, plan = make_plan(stages, header, options)
-        if recipe.lean:  # the buffers' size decides where the cascade's seams lie
-            planned, plan = (
-                planned._replace(lean=True),
-                dataclasses.replace(plan, lean_buffers=True),
-            )
-        return Job(self.prepared, planned, plan).execute()
+        recipe, prepared, stages = self.recipe, self.prepared, (Decode(), _Recut(threshold), last)
+        options = dataclasses.replace(recipe.options, n_segments=n_segments)
+        cells = math.prod(recipe.coarse_shape)
+        if (
+            recipe.scale > recipe.coarse_scale and (n_segments or 0) > cells
+        ):  # too fine for the tree
+            options = dataclasses.replace(options, scale=recipe.scale)
+            return Job.planned(SEGMENTING, prepared.source, options).execute()
+        planner = Planner(stages, recipe.header, options, fixed=recipe)
+        return Job(prepared, *planner.for_this_machine()).execute()
 
 
 @dataclass(frozen=True)
@@ -45,8 +46,7 @@ class _Recut(Stage):
         return merge_cost(recipe, merging=True)
 
     def work(self, recipe: Recipe, job: Job) -> None:
-        tree = job.prepared.hierarchy.tree
-        job.segments = recipe.options.n_segments or tree().segments_at(self.threshold)
+        job.segments = recipe.options.n_segments or job.prepared.layers.segments_at(self.threshold)
 
 
 class DrawHeights(Refine):
@@ -56,9 +56,10 @@ class DrawHeights(Refine):
     """
 
     def work(self, recipe: Recipe, job: Job) -> None:
-        hierarchy = job.prepared.hierarchy
-        leaves = hierarchy.cut(hierarchy.leaves.n_regions)
+        layers = job.prepared.layers
+        leaves = layers.leaves(recipe.refiner(recipe.workers))
         labels = np.empty(job.picture.pixels.shape, label_dtype(leaves.n_segments))
         labelling.fill(recipe.refiner(recipe.workers), job.picture, leaves.labels, labels)
         labels = recipe.header.uncropped(labels)
-        job.labels = hierarchy.tree().boundary_map(labels)
+        things = layers.things.heights if layers.things else np.empty(0)
+        job.labels = layers.hierarchy.tree().boundary_map(labels, things)

@@ -9,14 +9,14 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
-from edgeseg.errors import EdgesegError, ImageError, OptionError
+from edgeseg.errors import EdgesegError, ImageError, OptionError, checked_whole
 from edgeseg.native.arrays import Array
 from edgeseg.output import exports, files, pictures
 from edgeseg.output.borders import touching_pairs
 from edgeseg.output.cuts import Cut, DrawHeights
 from edgeseg.output.regions import measure_regions
 from edgeseg.pipeline import SEGMENTING, Job, Refine
-from edgeseg.planning.options import Options, checked_count
+from edgeseg.planning.options import Options
 from edgeseg.planning.plan import Plan
 from edgeseg.saving import identity
 from edgeseg.source import ImageLike, path_of, source_of
@@ -164,7 +164,7 @@ class Segmentation:
         """
         work = self._coarse_work("cut")
         if threshold is None:
-            return _result_of(work.again(Refine(), checked_count(n_segments)))
+            return _result_of(work.again(Refine(), checked_whole(n_segments, "n_segments")))
         if n_segments is None and isinstance(threshold, Real) and 0 <= threshold <= 1:
             return _result_of(work.again(Refine(), None, threshold))
         raise OptionError("cut takes either n_segments or a threshold from 0 to 1.")

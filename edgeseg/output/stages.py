@@ -19,7 +19,9 @@ def stages_picture(labels: Array, work: Cut, max_side: int) -> Image.Image:
     result = np.ascontiguousarray(pictures.reduced(labels[box or ...], max_side))
     height, width = result.shape
     pixels = pixels.cropped(box) if box else pixels
-    coarse = prepared.hierarchy.cut(segments).labels.astype(np.uint32)
+    coarse = prepared.layers.cut(
+        segments, recipe.refiner(1), bool(recipe.options.n_segments)
+    ).labels.astype(np.uint32)
     enlarged = resized(coarse, (height, width)) * (result > 0)
     uncertain = resized(recipe.refiner(1).uncertain(coarse, pixels.shape), (height, width))
     banded = pictures.overlay(np.zeros_like(result), pixels, _BAND_COLOUR, 1)

@@ -1,11 +1,11 @@
 """The options of a call, checked once."""
 
 from dataclasses import dataclass
-from numbers import Integral, Real
+from numbers import Real
 
 from edgeseg.coarse.method import Linkage, Method
 from edgeseg.coarse.registry import DEFAULT_METHOD, MethodLike, method_of
-from edgeseg.errors import OptionError, unknown_name
+from edgeseg.errors import OptionError, checked_whole, unknown_name
 from edgeseg.planning.profile import Profile, ProfileLike
 from edgeseg.planning.units import parse_bytes, parse_seconds
 from edgeseg.refinement.labelling import REFINERS
@@ -24,6 +24,8 @@ class Options:
     max_time: float | None
     merge: bool
     refiner: type[Refiner]
+    min_size: int
+    weights: bool
 
     @classmethod
     def checked(
@@ -36,6 +38,8 @@ class Options:
         max_time: float | str | None = None,
         merge: bool = True,
         refine: Mode = "cascade",
+        min_size: int | None = None,
+        weights: bool = True,
     ) -> "Options":
         """Raises `OptionError` for a value that cannot be used."""
         device = Profile.load(profile)
@@ -45,15 +49,22 @@ class Options:
             raise OptionError("n_segments is a cut of the merge tree: leave out merge=False.")
         if refine not in list(REFINERS):
             raise unknown_name("refinement", refine, REFINERS)
+        chosen = method_of((device.method or DEFAULT_METHOD) if method is None else method)
+        if chosen.needs_weights and not weights:
+            raise OptionError(
+                f"{chosen.name} needs its weights: choose another method, or use them."
+            )
         return cls(
             device,
-            method_of((device.method or DEFAULT_METHOD) if method is None else method),
-            None if n_segments is None else checked_count(n_segments),
+            chosen,
+            None if n_segments is None else checked_whole(n_segments, "n_segments"),
             None if scale is None else float(scale),
             None if max_memory is None else parse_bytes(max_memory),
             None if max_time is None else parse_seconds(max_time),
             bool(merge),
             REFINERS[refine],
+            checked_whole(min_size, "min_size") if min_size else 0,
+            bool(weights),
         )
 
     @property
@@ -66,13 +77,16 @@ class Options:
         return self.max_time or self.profile.max_time
 
     @property
+    def may_learn(self) -> bool:
+        """Whether the boundary network is to price the joins, if there is room for it."""
+        return self.weights and self.merge and self.method.learned_linkage is not None
+
+    @property
+    def keeps_things(self) -> bool:
+        """Whether what stands out is laid over the method's regions."""
+        return self.merge and self.method.keeps_things
+
+    @property
     def linkage(self) -> Linkage | None:
         """How the method's regions are joined, if they are."""
         return self.method.linkage if self.merge else self.method.own_linkage()
-
-
-def checked_count(n_segments: object) -> int:
-    """A number of segments to ask for."""
-    if isinstance(n_segments, bool) or not isinstance(n_segments, Integral) or int(n_segments) < 1:
-        raise OptionError(f"n_segments is {n_segments!r}, but it must be a whole number from 1 up.")
-    return int(n_segments)

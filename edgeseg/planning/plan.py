@@ -41,6 +41,8 @@ class Plan:
     stages: tuple[StagePlan, ...]
     notes: tuple[str, ...]  # what was given up, and what is unknown
     short_of_memory: bool = False  # whether anything was given up to save memory
+    weights: bool = False  # whether the boundary network runs
+    smallest_thing: int | None = None  # what stands out is a segment from this width in pixels
 
     def to_dict(self) -> dict[str, Any]:
         """The fields, ready for JSON."""
@@ -68,7 +70,12 @@ class Plan:
             ("profile", self.profile),
             ("image", "{1}×{0}".format(*self.shape)),
             ("scale λ", "{2:.4g}, working at {1}×{0}".format(*self.working_shape, self.scale)),
-            ("method", self.method + (", merged" if self.merge else "")),
+            (
+                "method",
+                self.method + ", merged" * self.merge + ", learned boundaries" * self.weights,
+            ),
+            *[("finds", f"things from {self.smallest_thing} pixels wide")]
+            * bool(self.smallest_thing),
             ("refine", self.refine),
             ("threads", str(self.threads)),
             ("memory", memory),

@@ -2,21 +2,26 @@
 
 import bisect
 import dataclasses
+import functools
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from typing import cast
 
+from edgeseg.caching import cached_property
 from edgeseg.errors import BudgetError
 from edgeseg.native.threads import MAX_THREADS
 from edgeseg.planning import machine
 from edgeseg.planning.options import Options
 from edgeseg.planning.plan import Plan
-from edgeseg.planning.recipe import Recipe, Stage, scaled_shape
-from edgeseg.planning.units import format_bytes, format_seconds
-from edgeseg.source.header import Header
+from edgeseg.planning.recipe import Recipe, Stage
+from edgeseg.planning.report import report
+from edgeseg.planning.scales import Scales
+from edgeseg.planning.units import format_bytes
+from edgeseg.source.header import Decoding, Header
 
-_LAST_RESORT_PIXELS = 1024
-_SIZE_STEP = 0.95  # working sizes are tried in steps of this ratio
-_PIXELS_A_SEGMENT = 4
+_INTERACTIVE = 0.05  # seconds on the reference machine
+_TIRESOME = 2.0  # seconds on the device
+_ALPHA_ADVICE = " That allows for any transparency; with simple transparency, less will do."
 _UNSEEN_ALPHA = (
     "the transparency is unknown until it is decoded: if it is too intricate for the budget, "
     "BudgetError comes then"
@@ -27,67 +32,137 @@ def make_plan(
     stages: tuple[Stage, ...], header: Header, options: Options, will_run: bool = True
 ) -> tuple[Recipe, Plan]:
     """The best recipe that fits and its report, or `BudgetError`. It reads no pixels."""
-    planner, free = Planner(stages, header, options), machine.free_bytes()
-    recipe, plan = planner.within(min(options.budget or free, free))
-    if will_run and plan.memory_bytes + machine.RUNTIME_BYTES > free:
-        machine.load_runtime()  # or the first call would count on memory that this takes
-        free = machine.free_bytes()
-        return planner.within(min(options.budget or free, free))
-    return recipe, plan
+    is_plain = options.keeps_things and type(options.method).__module__.startswith("edgeseg.")
+    if is_plain and not (header.box or any(stage.holds_data for stage in stages)):
+        planner = _known_planner(stages, header, options, machine.cores())  # type: ignore[arg-type]
+    else:
+        planner = Planner(stages, header, options)
+    return planner.for_this_machine(will_run)
+
+
+@functools.lru_cache(32)
+def _known_planner(
+    stages: tuple[Stage, ...], header: Header, options: Options, _cores: int
+) -> "Planner":
+    """Ranking takes a tenth as long as segmenting a small picture, and most calls repeat."""
+    return Planner(stages, header, options)
 
 
 class Planner:
-    """The recipes for some stages on one picture."""
+    """The recipes for some stages on one picture.
 
-    def __init__(self, stages: tuple[Stage, ...], header: Header, options: Options) -> None:
-        self.header, self.options = header, options
-        profile, method = options.profile, options.method
-        # Under a mask, it takes more working pixels to have enough of them inside it.
-        self.segments = math.ceil((options.n_segments or 0) / header.area.mask_share)
-        tuned = profile.working_pixels if profile.method in (None, method.name) else None
-        useful = max(tuned or method.useful_pixels, _PIXELS_A_SEGMENT * self.segments)
-        least = min(max(method.least_pixels or method.useful_pixels // 4, self.segments), useful)
-        last_resort = min(max(_LAST_RESORT_PIXELS, self.segments), least)
-        best, self.least, self.last_resort = map(self._scale, (useful, least, last_resort))
-        self.best = Recipe(stages, header, options, best, header.decodings[0])
+    They stand on ladders, one for each way to decode and to size the buffers. A ladder runs from
+    the most detail down to the smallest λ, and each rung costs less than the one above it.
+    """
+
+    def __init__(
+        self,
+        stages: tuple[Stage, ...],
+        header: Header,
+        options: Options,
+        fixed: Recipe | None = None,
+    ) -> None:
+        """With `fixed`, all that is left to choose is the number of threads."""
+        self.stages, self.header, self.options, self.fixed = stages, header, options, fixed
+        self.scales = Scales.of(header, options)
+
+    def for_this_machine(self, will_run: bool = True) -> tuple[Recipe, Plan]:
+        """`within` the budget, and what is free."""
+        budget, free = self.options.budget, machine.free_bytes()
+        recipe, plan = self.within(min(budget or free, free))
+        if will_run and plan.memory_bytes + machine.RUNTIME_BYTES > free:
+            machine.load_runtime()  # or the first call would count on memory that this takes
+            free = machine.free_bytes()
+            return self.within(min(budget or free, free))
+        return recipe, plan
 
     def within(self, limit: int) -> tuple[Recipe, Plan]:
         """The best recipe that adds at most `limit` bytes, and its report."""
+        if self._roomy_plan.memory_bytes <= limit:
+            return self._roomy, self._roomy_plan
         recipe, header = self._choose(limit), self.header
-        if header.unseen_alpha and (recipe is None or self._is_short_of_memory(recipe)):
+        plan = report(recipe, self._roomy, self.scales.useful) if recipe else None
+        if header.unseen_alpha and (not plan or plan.short_of_memory):
             # Real transparency is seldom the checkerboard that the header must allow for.
-            opaque = Planner(self.best.stages, header.under(None), self.options)
+            opaque = Planner(self.stages, header.under(None), self.options)
+            if opaque._choose(limit) is None:
+                raise self._refusal(limit)
             recipe, plan = opaque.within(limit)
-            notes = (*plan.notes, _UNSEEN_ALPHA)
-            plan = dataclasses.replace(plan, memory_bytes=limit, notes=notes)
+            plan = dataclasses.replace(plan, memory_bytes=limit, notes=(*plan.notes, _UNSEEN_ALPHA))
             return recipe._replace(header=header), plan
-        if recipe is None:
+        if not (recipe and plan):
             raise self._refusal(limit)
-        return recipe, self._report(recipe)
+        return recipe, plan
 
-    def _choose(self, limit: int) -> Recipe | None:
-        """Memory is saved by a smaller λ, then lean buffers, then a reduced decode.
+    def _ladder(self, decoding: Decoding, lean: bool, weights: bool, least: float) -> list[Recipe]:
+        options, scales = self.options, self.scales
+        if forced := options.scale:
+            sizes = [(forced, min(forced, scales.useful) if options.keeps_things else forced)]
+        else:  # detail goes before the weights do
+            sizes = scales.rungs((weights == options.may_learn) / decoding.shrink, least)
+        asked = self.stages, self.header, self.options
+        return [Recipe(*asked, *size, weights, decoding, lean) for size in sizes]
+
+    def _ladders(self) -> Iterator[list[Recipe]]:
+        """Memory is saved by a smaller λ, lean buffers, no weights, and then a reduced decode.
 
         Only when all that fails does λ go below the size where the method still does well.
         """
+        if self.fixed:
+            yield [self.fixed._replace(stages=self.stages, options=self.options, threads=1)]
+            return
+        for least in (self.scales.least, self.scales.last_resort):
+            for decoding in self.header.decodings:
+                for weights in (True, False) if self.options.may_learn else (False,):
+                    yield self._ladder(decoding, False, weights, least)
+                    yield self._ladder(decoding, True, weights, least)
 
+    def _choose(self, limit: float) -> Recipe | None:
         def fits(recipe: Recipe) -> bool:
             return recipe.memory_bytes() <= limit
 
-        for smallest in (self.least, self.last_resort):
-            for decoding in self.header.decodings:
-                for lean in (False, True):
-                    wanted = self.best._replace(decoding=decoding, lean=lean)
-                    if fitting := _largest(wanted, smallest, fits):
-                        # Rounding can make a slightly smaller working image cost more.
-                        quick = self._in_time(fitting)
-                        return _with_threads(quick if fits(quick) else fitting, fits)
+        for ladder in self._ladders():
+            if rungs := _from_first(ladder, fits):
+                top = rungs[0]
+                is_free = not self.fixed and (self.options.max_time or not self.options.scale)
+                if top.weights and is_free:  # time is saved by a smaller λ, then no weights
+                    plain = self._ladder(top.decoding, top.lean, False, ladder[-1].scale)
+                    quick = self._in_time(rungs, _from_first(plain, fits))
+                else:
+                    quick = self._in_time(rungs)
+                # Rounding can make a slightly smaller working image cost more.
+                return _with_threads(quick if fits(quick) else top, fits)
         return None
 
+    def _in_time(self, *ladders: list[Recipe]) -> Recipe:
+        """The first that meets the time target, but never much worse to no purpose."""
+        options, rungs = self.options, ladders[0]
+        is_sized = self.fixed or options.scale or options.profile.working_pixels
+        # Without a target, detail is still bought only with time that nobody notices.
+        patience = math.inf if is_sized else _INTERACTIVE * options.profile.speed_factor
+        target = options.time_target or patience
+        if rungs[0].seconds() <= target:
+            return rungs[0]
+        usual = next((each for each in rungs if each.scale <= self.scales.useful), rungs[-1])
+        ladders = tuple(
+            [each for each in ladder if each.scale >= self.scales.least] or ladder[:1]
+            for ladder in ladders
+            if ladder
+        )
+        quickest = min(ladder[-1].seconds() for ladder in ladders)
+        if not options.max_time and usual.seconds() > target:
+            # A profile's target is a wish. The usual quality stays unless it is plainly too slow.
+            too_slow = target if quickest <= target else max(target, _TIRESOME)
+            if not options.time_target or usual.seconds(margins=False) <= too_slow:
+                return usual
+        allowed = max(target, quickest)
+        in_time = (_from_first(rungs, lambda each: each.seconds() <= allowed) for rungs in ladders)
+        return next(filter(None, in_time))[0]
+
     def _refusal(self, limit: int) -> BudgetError:
-        leanest = self.best._replace(scale=self.last_resort, lean=True)
-        needed = min(leanest._replace(decoding=way).memory_bytes() for way in self.header.decodings)
+        needed = min(ladder[-1].memory_bytes() for ladder in self._ladders())
         height, width = self.header.shape
+        advice = _ALPHA_ADVICE if self.header.unseen_alpha else ""
         if limit == self.options.budget:
             cause = f"the budget is {format_bytes(limit)}"
             remedy = f'pass max_memory="{format_bytes(needed).replace(" ", "")}"'
@@ -95,75 +170,18 @@ class Planner:
             cause, remedy = f"this machine has {format_bytes(limit)} free", "free some memory"
         return BudgetError(
             f"a {width}×{height} image needs at least {format_bytes(needed)} ({needed} bytes), "
-            f"but {cause}: {remedy}, or use a smaller image.",
+            f"but {cause}: {remedy}, or use a smaller image.{advice}",
             needed,
         )
 
-    def _report(self, recipe: Recipe) -> Plan:
-        options, stages = self.options, recipe.estimate()
-        plan = Plan(
-            profile=options.profile.name,
-            shape=self.header.shape,
-            scale=recipe.scale,
-            working_shape=recipe.working_shape,
-            method=options.method.name,
-            settings=repr(options.method),
-            merge=options.merge,
-            refine=options.refiner.name,
-            threads=recipe.threads,
-            lean_buffers=recipe.lean,
-            decode_shrink=recipe.decoding.shrink,
-            memory_bytes=stages[-1].memory_bytes,
-            seconds=sum(stage.seconds for stage in stages),
-            max_memory=options.budget,
-            max_time=options.time_target,
-            meets_time=recipe.meets_time(),
-            estimated=options.profile.estimated,
-            stages=stages,
-            notes=(),
-            short_of_memory=self._is_short_of_memory(recipe),
-        )
-        return dataclasses.replace(plan, notes=tuple(self._notes(recipe, plan)))
+    @cached_property
+    def _roomy(self) -> Recipe:
+        """The choice with no limit on memory."""
+        return cast(Recipe, self._choose(math.inf))
 
-    def _is_short_of_memory(self, recipe: Recipe) -> bool:
-        return recipe.lean or recipe.decoding.shrink > 1 or self._lowered_for_memory(recipe)
-
-    def _lowered_for_memory(self, recipe: Recipe) -> bool:
-        best = recipe._replace(scale=self.best.scale)
-        return recipe.scale < best.scale and recipe.scale < self._in_time(best).scale
-
-    def _notes(self, recipe: Recipe, plan: Plan) -> list[str]:
-        notes = []
-        if recipe.scale < self.best.scale:
-            saved = "memory" if self._lowered_for_memory(recipe) else "time"
-            notes.append(f"λ was lowered from {self.best.scale:.4g} to save {saved}")
-        if recipe.lean:
-            notes.append("the work buffers are smaller, to save memory")
-        if plan.decode_shrink > 1:
-            notes.append(
-                f"the JPEG is decoded at 1/{plan.decode_shrink} size to save memory; the "
-                "labels are full size, with coarser boundaries"
-            )
-        if plan.max_time and not plan.meets_time:
-            notes.append(f"the time target of {format_seconds(plan.max_time)} cannot be promised")
-        elif plan.max_time and plan.seconds > plan.max_time:
-            notes.append("decoding comes on top of the profile's time target")
-        return notes + [
-            f"the method's own {cost} cost is unknown and not counted: see edgeseg.Custom"
-            for cost in self.options.method.unknown_costs()
-        ]
-
-    def _scale(self, pixels: int) -> float:
-        height, width = shape = self.header.area.shape
-        # The second bound is for slivers, whose short side cannot shrink below one pixel.
-        fitting = min(math.sqrt(pixels / (height * width)), pixels / max(height, width), 1.0)
-        while fitting < 1 and math.prod(scaled_shape(shape, fitting)) < self.segments:
-            fitting = min(fitting / _SIZE_STEP, 1.0)
-        return self.options.scale or fitting
-
-    def _in_time(self, recipe: Recipe) -> Recipe:
-        least = min(self.least, recipe.scale)
-        return _largest(recipe, least, Recipe.meets_time) or recipe._replace(scale=least)
+    @cached_property
+    def _roomy_plan(self) -> Plan:
+        return report(self._roomy, self._roomy, self.scales.useful)
 
 
 def _with_threads(recipe: Recipe, fits: Callable[[Recipe], bool]) -> Recipe:
@@ -172,14 +190,6 @@ def _with_threads(recipe: Recipe, fits: Callable[[Recipe], bool]) -> Recipe:
     return next(filter(fits, (recipe._replace(threads=n) for n in range(most, 1, -1))), recipe)
 
 
-def _largest(recipe: Recipe, smallest: float, fits: Callable[[Recipe], bool]) -> Recipe | None:
-    """`recipe` at the largest λ, from its own down to `smallest`, that `fits`."""
-    if fits(recipe):
-        return recipe
-
-    def lowered(steps: int) -> Recipe:
-        return recipe._replace(scale=max(smallest, recipe.scale * _SIZE_STEP ** (steps / 2)))
-
-    count = math.ceil(2 * math.log(smallest / recipe.scale, _SIZE_STEP)) + 2
-    steps = bisect.bisect(range(count), False, key=lambda steps: fits(lowered(steps)))
-    return lowered(steps) if steps < count else None
+def _from_first(ladder: list[Recipe], is_good: Callable[[Recipe], bool]) -> list[Recipe]:
+    """The ladder from its first good rung down."""
+    return ladder if is_good(ladder[0]) else ladder[bisect.bisect(ladder, False, key=is_good) :]

@@ -4,6 +4,7 @@ import math
 from abc import ABC, abstractmethod
 from typing import Any, ClassVar, NamedTuple
 
+from edgeseg.coarse.method import Method
 from edgeseg.cost import Cost, Shape
 from edgeseg.planning import machine
 from edgeseg.planning.options import Options
@@ -23,7 +24,7 @@ class Stage(ABC):
     """A step of a call. The planner sees only its cost, and the executor only its work."""
 
     name: ClassVar[str]
-    margin: ClassVar[float] = 1.25  # a time target counts as met only with this much to spare
+    holds_data: ClassVar[bool] = False  # whether remembering a plan would keep that alive
     decodes: ClassVar[bool] = False  # whether it is a library's decoder that does the work
 
     @abstractmethod
@@ -34,6 +35,10 @@ class Stage(ABC):
     def work(self, recipe: "Recipe", job: Any) -> None:
         """Take what earlier stages left in the executor's job, and add to it."""
 
+    def margin(self, recipe: "Recipe") -> float:
+        """A time target counts as met only if the stage may take this many times longer."""
+        return 1.25
+
 
 class Recipe(NamedTuple):
     """What is asked for, then what the planner is free to choose."""
@@ -42,6 +47,8 @@ class Recipe(NamedTuple):
     header: Header
     options: Options
     scale: float
+    coarse_scale: float  # the method's own λ, which is the same or less
+    weights: bool  # whether the boundary network prices the joins
     decoding: Decoding
     lean: bool = False
     threads: int = 1
@@ -50,6 +57,17 @@ class Recipe(NamedTuple):
     def working_shape(self) -> Shape:
         """The size of the working image."""
         return scaled_shape(self.header.area.shape, self.scale)
+
+    @property
+    def coarse_shape(self) -> Shape:
+        """The size that the method works at."""
+        return scaled_shape(self.header.area.shape, self.coarse_scale)
+
+    @property
+    def method(self) -> Method:
+        """With the settings that it runs with."""
+        method = self.options.method
+        return method.for_learned_boundaries() if self.weights else method
 
     @property
     def workers(self) -> int:
@@ -85,12 +103,14 @@ class Recipe(NamedTuple):
         """The most that the call would add to the process."""
         return self.estimate()[-1].memory_bytes
 
-    def meets_time(self) -> bool:
-        """A profile's target leaves decoding out, so that a file and its array get the same λ."""
-        options, timed = self.options, zip(self.stages, self.estimate(), strict=True)
-        counted = ((s, time) for s, (_, _, time) in timed if options.max_time or not s.decodes)
-        seconds = sum(stage.margin * time for stage, time in counted)
-        return options.time_target is None or seconds <= options.time_target
+    def seconds(self, margins: bool = True) -> float:
+        """The time to hold against a target.
+
+        A profile's target leaves decoding out, so that a file and its array get the same λ.
+        """
+        timed = zip(self.stages, self.estimate(), strict=True)
+        counted = ((s, time) for s, (_, _, time) in timed if self.options.max_time or not s.decodes)
+        return sum((stage.margin(self) if margins else 1) * time for stage, time in counted)
 
 
 def scaled_shape(shape: Shape, scale: float) -> Shape:

@@ -130,10 +130,7 @@ def _refine_window(
         if coarse is not None:
             prior = graph.prior[: len(cells) * step.split**2]
             band_graph.follow_coarse(coarse, *picture.pixels.shape, size, ys, xs, prior)
-        points = ys, xs, min(size // 2, WIDEST_SPREAD), colours
-        picture.pixels.sample(*points)
-        if picture.mask:
-            picture.mask.hide(*points)
+        picture.sample(ys, xs, min(size // 2, WIDEST_SPREAD), colours)
         band_graph.follow_colours(cells, step.split**2, colours, graph.prior)
         band_graph.propagate(graph, colours, work.weights, work.sorting)
     _split(labels, step, *window, work)

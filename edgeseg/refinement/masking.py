@@ -1,8 +1,8 @@
 """Cuts full-size labels to a mask, and mends them so that each is again one connected piece.
 
-A mask can split a segment at any scale. A segment keeps its largest piece, and large pieces become
-segments; the propagator gives the crumbs to a neighbour. An island, which is a connected piece of
-the mask, always has a segment of its own.
+A mask, or a thing laid over it, can split a segment. A segment keeps its largest piece, and large
+pieces become segments; the propagator gives the crumbs to a neighbour. An island, which is a
+connected piece of the mask, always has a segment of its own.
 """
 
 import numpy as np
@@ -23,15 +23,15 @@ _SAME_LABEL, _ANY_LABEL, _PROPAGATE = range(3)
 _CRUMB, _LARGE, _LARGEST_OF_LABEL, _LARGEST_OF_ISLAND = range(4)
 
 
-def most_runs(shape: Shape, working: Shape, mask_runs: int) -> int:
+def most_runs(shape: Shape, row_runs: int, mask_runs: int) -> int:
     """The runs that `mend` has room for: all that nearest-neighbour labels can have."""
-    return min(shape[0] * working[1] + mask_runs, shape[0] * shape[1])
+    return min(shape[0] * row_runs + mask_runs, shape[0] * shape[1])
 
 
-def cost(shape: Shape, working: Shape, mask_runs: int, segments: int) -> Cost:
+def cost(shape: Shape, row_runs: int, mask_runs: int, segments: int) -> Cost:
     """The cost of `blank` and `mend`, with the wider labels that very many islands need."""
     pixels = shape[0] * shape[1]
-    memory = _BYTES_A_RUN * most_runs(shape, working, mask_runs) + 64 * (segments + _LARGE_PIECES)
+    memory = _BYTES_A_RUN * most_runs(shape, row_runs, mask_runs) + 64 * (segments + _LARGE_PIECES)
     if widest_labels(shape, mask_runs, segments) > label_dtype(segments)().itemsize:
         memory += 4 * pixels
     return Cost(memory + 4 * shape[0], 0.2e-9 * pixels)
@@ -48,10 +48,13 @@ def blank(labels: Array, mask: Mask) -> None:
     _blank(labels, mask.bits)
 
 
-def mend(labels: Array, segments: int, wanted: int | None, run_count: int) -> tuple[Array, int]:
+def mend(
+    labels: Array, segments: int, wanted: int | None, run_count: int, least: int = 0
+) -> tuple[Array, int]:
     """Connected labels 1..n from blanked labels up to `segments`, and n.
 
-    With `wanted`, the least deserving segments past that number join a neighbour.
+    With `wanted`, the least deserving segments past that number join a neighbour. So do those of
+    fewer than `least` pixels.
     """
     runs = find_runs(labels, run_count)
     pieces = runs.start - runs.stop  # union-find sizes are negative
@@ -62,6 +65,8 @@ def mend(labels: Array, segments: int, wanted: int | None, run_count: int) -> tu
     largest = np.full(segments + 1, -1, np.int32)
     _judge(pieces, islands, runs.label, labels.size // _LARGE_PIECES + 1, largest, merit)
     del islands
+    if least:
+        merit[(pieces > -least) & (merit < _LARGEST_OF_ISLAND)] = _CRUMB
 
     if wanted is not None:
         optional = np.flatnonzero((merit > _CRUMB) & (merit < _LARGEST_OF_ISLAND))

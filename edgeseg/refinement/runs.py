@@ -10,12 +10,12 @@ from edgeseg.native.casts import unsigned
 
 
 class Runs(NamedTuple):
-    """The stretches of one label, 0 left out, in raster order. All are int32."""
+    """The stretches of one label, 0 left out, in raster order."""
 
-    first_of_row: Array  # H + 1 entries: row y has the runs first_of_row[y]..first_of_row[y + 1]
-    start: Array  # the first column
-    stop: Array  # one past the last column
-    label: Array
+    first_of_row: I32  # H + 1 entries: row y has the runs first_of_row[y]..first_of_row[y + 1]
+    start: I32  # the first column
+    stop: I32  # one past the last column
+    label: I32
 
 
 def count_runs(labels: Array) -> int:

@@ -80,6 +80,12 @@ class Picture(NamedTuple):
     stored: "Picture | None" = None
     to_srgb: Callable[[Array], Array] | None = None
 
+    def sample(self, ys: Array, xs: Array, spread: int, colours: Array) -> None:
+        """`Pixels.sample`, but black where a pixel outside the mask would show."""
+        self.pixels.sample(ys, xs, spread, colours)
+        if self.mask:
+            self.mask.hide(ys, xs, spread, colours)
+
     def cropped(self, box: Box | None) -> "Picture":
         """The part in a box, read in place."""
         if not box:

@@ -42,9 +42,9 @@ class Pixels(ABC):
     def read(self, rows: slice) -> Array:
         """Those rows as (n, W, 3) uint8 with any strides. The caller doesn't write to them."""
 
-    def blocks(self) -> Iterator[tuple[slice, Array]]:
-        """The whole picture, in blocks of rows as large as reading them allows."""
-        return ((rows, self.read(rows)) for rows in self._strips(0, self.shape[0]))
+    def blocks(self, top: int = 0, bottom: int | None = None) -> Iterator[tuple[slice, Array]]:
+        """Those rows, or else all, in blocks as large as reading them allows."""
+        return ((rows, self.read(rows)) for rows in self._strips(top, bottom or self.shape[0]))
 
     def sample(self, ys: Array, xs: Array, spread: int, colours: Array) -> None:
         """Fill the first three of the four columns of `colours` for the int32 points (ys, xs).
@@ -109,8 +109,8 @@ class BytePixels(Pixels):
     def read(self, rows: slice) -> Array:
         return self._view[rows]
 
-    def blocks(self) -> Iterator[tuple[slice, Array]]:
-        yield slice(0, self.shape[0]), self._view
+    def blocks(self, top: int = 0, bottom: int | None = None) -> Iterator[tuple[slice, Array]]:
+        yield slice(top, bottom or self.shape[0]), self._view[top:bottom]
 
     def cropped(self, box: Box) -> Pixels:
         return BytePixels(self._view[box])

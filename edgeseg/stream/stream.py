@@ -48,13 +48,24 @@ class Stream:
         max_time: float | str | None = None,
         merge: bool = True,
         refine: Mode = "cascade",
+        min_size: int | None = None,
+        weights: bool = True,
         mask: MaskLike | None = None,
         channels: str = "RGB",
         width: int | None = None,
         reuse_labels: bool = False,
     ) -> None:
         self._options = Options.checked(
-            profile, method, n_segments, scale, max_memory, max_time, merge, refine
+            profile,
+            method,
+            n_segments,
+            scale,
+            max_memory,
+            max_time,
+            merge,
+            refine,
+            min_size,
+            weights,
         )
         check_width(width, channels)
         self._mask, _ = read_mask(mask, self._options.budget)

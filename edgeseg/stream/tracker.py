@@ -5,14 +5,16 @@ import functools
 import numpy as np
 
 from edgeseg.coarse.method import Regions
+from edgeseg.detail.things import Things
 from edgeseg.merge.agglomerate import Bias
 from edgeseg.native import kernel
-from edgeseg.native.arrays import Array, I32x2
+from edgeseg.native.arrays import I32, Array, I32x2
+from edgeseg.refinement.nearest import resized
 from edgeseg.stream.ids import Ids
 from edgeseg.stream.recall import Frame, Recall, profiles_of, recall
 from edgeseg.stream.steadying import join_factors
 
-BYTES_A_CELL = 48  # the most that a tracker holds and works with, for each working pixel
+BYTES_A_CELL = 56  # the most that a tracker holds and works with, for each working pixel
 BYTES_A_REGION = 400
 _POINTS_A_SEGMENT = 128  # enough to compare two frames' segments by
 
@@ -23,6 +25,7 @@ class Tracker:
     def __init__(self) -> None:
         self._ids = Ids()
         self._last: Frame | None = None
+        self._marks: Array  # the label of each of the last frame's things, in one of its cells
         self._seen: tuple[Array, tuple[Array, Array], Recall | None]
 
     def forget(self) -> None:
@@ -37,15 +40,26 @@ class Tracker:
         self._seen = rgb, profiles, recalled
         return functools.partial(join_factors, recalled) if recalled else None
 
-    def identify(self, segments: Array, count: int) -> Array:
-        """The id for each of 0..count, given the int32 segments that those regions became."""
+    def identify(self, labels: Array, count: int, things: Things | None) -> Array:
+        """The id for each of 0..count, given the labels, at any size, that those regions became."""
         rgb, profiles, recalled = self._seen
+        shape, places = rgb.shape[:2], things.places if things else np.empty((0, 2))
+        segments = (labels if labels.shape == shape else resized(labels, shape)).astype(np.int32)
+        # A small thing may fall between the points, so each also has a point and a cell of its own.
+        own = labels[tuple((places * labels.shape).astype(int).T)].astype(np.int32)
+        cells, marks = (places * shape).astype(np.int32), np.zeros(shape, np.int32)
+        marks[tuple(cells.T)] = own
         points = np.empty((2, 0), np.int32)
         if self._last and recalled:
             step = max(1, int((segments.size / (_POINTS_A_SEGMENT * max(count, 1))) ** 0.5))
-            points = np.empty((2, segments[::step, ::step].size), np.int32)
+            grid = segments[::step, ::step].size
+            points = np.empty((2, grid + own.size), np.int32)
             _pair_up(segments, self._last.segments, recalled, step, count + 1, points)
-        self._last = Frame(rgb, profiles, segments, count)
+            points[0, grid:] = own
+            _pair_things(
+                cells, self._marks, self._last.segments, recalled, count + 1, points[1, grid:]
+            )
+        self._last, self._marks = Frame(rgb, profiles, segments, count), marks
         return self._ids.assign(count, points)
 
 
@@ -60,3 +74,20 @@ def _pair_up(new: I32x2, old: I32x2, seen: Recall, step: int, offset: int, point
             known = old_row[min(max(x + across, 0), width - 1)] if is_same else 0
             points[0, point], points[1, point] = new[y, x], known + offset
             point += 1
+
+
+@kernel
+def _pair_things(
+    cells: I32x2, marks: I32x2, old: I32x2, seen: Recall, offset: int, found: I32
+) -> None:
+    """For each thing: the nearest of the last frame's within two cells, or else what lay there."""
+    height, width = marks.shape
+    for thing in range(len(cells)):
+        y = min(max(cells[thing, 0] + seen.down, 0), height - 1)
+        x = min(max(cells[thing, 1] + seen.across, 0), width - 1)
+        known, nearest = old[y, x], 5
+        for row in range(max(y - 2, 0), min(y + 3, height)):
+            for column in range(max(x - 2, 0), min(x + 3, width)):
+                if marks[row, column] and abs(row - y) + abs(column - x) < nearest:
+                    known, nearest = marks[row, column], abs(row - y) + abs(column - x)
+        found[thing] = known + offset

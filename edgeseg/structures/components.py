@@ -31,6 +31,13 @@ def connected_pieces(labels: Array) -> tuple[Array, int]:
     return pieces, _number_pieces(values, np.empty(values.size, np.int32), pieces.reshape(-1))
 
 
+def nearest_inside(inside: Array) -> Array:
+    """For each cell of a boolean map, the int32 flat index of the nearest one that is True."""
+    nearest = np.empty(inside.shape, np.int32)
+    _find_nearest(np.where(inside, 0, sum(inside.shape)).astype(np.int32), nearest)
+    return nearest
+
+
 @helper
 def number_sets(parent: I32, numbers: I32) -> int:
     """Give each node its set's number, in order of first appearance, and return the set count.
@@ -69,3 +76,22 @@ def _number_pieces(values: I32x2, parent: I32, pieces: I32) -> int:
                         if own != above:
                             unite(parent, above, own)
     return number_sets(parent, pieces)
+
+
+@kernel
+def _find_nearest(distance: I32x2, nearest: I32x2) -> None:
+    """For each cell, the nearest one at distance 0, by a sweep in each direction."""
+    height, width = distance.shape
+    for y in range(height):
+        for x in range(width):
+            nearest[y, x] = y * width + x if distance[y, x] == 0 else 0
+    for step in (1, -1):
+        for row in range(height):
+            y = row if step > 0 else height - 1 - row
+            for column in range(width):
+                x = column if step > 0 else width - 1 - column
+                for from_y, from_x in ((y - step, x), (y, x - step)):
+                    in_range = 0 <= from_y < height and 0 <= from_x < width
+                    if in_range and distance[from_y, from_x] + 1 < distance[y, x]:
+                        distance[y, x] = distance[from_y, from_x] + 1
+                        nearest[y, x] = nearest[from_y, from_x]

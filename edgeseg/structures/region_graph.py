@@ -6,6 +6,7 @@ import numpy as np
 
 from edgeseg.native import helper, kernel
 from edgeseg.native.arrays import F32, I32, Array, F32x3, I32x2
+from edgeseg.native.casts import unsigned
 
 
 class RegionGraph(NamedTuple):
@@ -56,10 +57,13 @@ def _collect_edges(
     (height, width), (ends, length, total), edges = labels.shape, graph, 0
     for y in range(height):
         below = min(y + 1, height - 1)
+        row, next_row = labels[y], labels[below]
         for x in range(width):
-            own = labels[y, x]
-            for other_y, other_x in ((y, min(x + 1, width - 1)), (below, x)):
-                other = labels[other_y, other_x]
+            own, right = row[x], min(x + 1, width - 1)
+            if (own == row[unsigned(right)]) & (own == next_row[x]):
+                continue
+            for other_y, other_x in ((y, right), (below, x)):
+                other = labels[unsigned(other_y), unsigned(other_x)]
                 if other == own or min(own, other) < 0:
                     continue
                 lower, upper = min(own, other), max(own, other)
@@ -78,7 +82,9 @@ def _collect_edges(
 @helper
 def _side_strength(planes: F32x3, reach: int, y: int, x: int, other_y: int, other_x: int) -> float:
     if len(planes) == 1:
-        return max(planes[0, y, x], planes[0, other_y, other_x])
+        return max(
+            planes[0, unsigned(y), unsigned(x)], planes[0, unsigned(other_y), unsigned(other_x)]
+        )
     down, across, back = other_y - y, other_x - x, (reach - 1) // 2
     y, x, squared = max(y - back * down, 0), max(x - back * across, 0), np.float32(0)
     other_y = min(y + reach * down, planes.shape[1] - 1)
@@ -91,6 +97,6 @@ def _side_strength(planes: F32x3, reach: int, y: int, x: int, other_y: int, othe
 
 @helper
 def _find_edge(edge: int, next_edge: I32, ends: I32x2, lower: int) -> int:
-    while edge >= 0 and ends[edge, 0] != lower:
-        edge = next_edge[edge]
+    while edge >= 0 and ends[unsigned(edge), 0] != lower:
+        edge = next_edge[unsigned(edge)]
     return edge

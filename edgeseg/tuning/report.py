@@ -12,6 +12,7 @@ from edgeseg.planning.units import format_bytes, format_seconds
 from edgeseg.saving import replacing
 
 _PLOT_FORMATS = ("svg", "png", "pdf")
+_WORTH_OF_FOUND = 0.25
 _SAME_MEMORY = 1.1  # the labels dominate, so settings often differ by crumbs
 
 
@@ -27,12 +28,18 @@ class Trial:
     memory_bytes: int  # the largest plan, which bounds any content
     measured_bytes: int  # the largest peak that was measured
     quality: float  # Covering, averaged over the images
+    found: float  # the share of the reference's segments that it has, however small they are
     meets_time: bool  # whether segmenting meets the target, with the planner's margin
+
+    @property
+    def merit(self) -> float:
+        """What the pick goes by. Covering is a share of area, so it hardly sees small things."""
+        return self.quality + _WORTH_OF_FOUND * self.found
 
     def beats(self, other: "Trial") -> bool:
         """Whether this is quicker and no worse in quality, for about the same memory or less."""
         is_small = self.memory_bytes <= _SAME_MEMORY * other.memory_bytes
-        return is_small and self.seconds < other.seconds and self.quality >= other.quality
+        return is_small and self.seconds < other.seconds and self.merit >= other.merit
 
 
 @dataclass(frozen=True)
@@ -66,7 +73,7 @@ class Tuning:
         by_time, by_memory = figure.subplots(1, 2, sharey=True)
         self._draw(by_time, "seconds", 1e-3, self.profile.max_time)
         self._draw(by_memory, "memory_bytes", 1e6, None)
-        by_time.set(xlabel="segmenting the slowest image (ms)", ylabel="Covering")
+        by_time.set(xlabel="segmenting the slowest image (ms)", ylabel="Covering + found / 4")
         by_memory.set(xlabel="planned memory of the largest call (MB)")
         figure.legend(*by_time.get_legend_handles_labels(), loc="outside right center")
         figure.suptitle(f"Quality against {self.reference}; the numbers are λ")
@@ -75,7 +82,7 @@ class Tuning:
 
     def _draw(self, axes: Any, cost: str, unit: float, limit: float | None) -> None:
         def points(trials: Any) -> tuple[list[float], list[float]]:
-            return [getattr(t, cost) / unit for t in trials], [t.quality for t in trials]
+            return [getattr(t, cost) / unit for t in trials], [t.merit for t in trials]
 
         for method in dict.fromkeys(trial.method for trial in self.trials):
             axes.plot(*points([t for t in self.trials if t.method == method]), ".-", label=method)
@@ -87,9 +94,20 @@ class Tuning:
             axes.axvline(limit / unit, color="grey", linestyle="--", label="target")
 
     def __str__(self) -> str:
-        row = "{:<2}{:<16}{:>8}{:>8}{:>10}{:>13}{:>10}{:>10}{:>9}".format
+        row = "{:<2}{:<16}{:>8}{:>8}{:>10}{:>13}{:>10}{:>10}{:>9}{:>7}".format
         lines = [
-            row("", "method", "pixels", "λ", "time", "with decode", "memory", "planned", "quality")
+            row(
+                "",
+                "method",
+                "pixels",
+                "λ",
+                "time",
+                "with decode",
+                "memory",
+                "planned",
+                "quality",
+                "found",
+            )
         ]
         best = self.best
         for trial in self.trials:
@@ -101,12 +119,13 @@ class Tuning:
                 *map(format_seconds, (trial.seconds, trial.seconds_with_decoding)),
                 *map(format_bytes, (trial.measured_bytes, trial.memory_bytes)),
                 f"{trial.quality:.3f}",
+                f"{trial.found:.0%}",
             )
             lines.append(line + "  too slow" * (not trial.meets_time))
         lines += [
             f"> the pick, * the best trade-offs. Time and memory are the worst of {self.images} "
             f"image{'s' * (self.images > 1)}.",
-            f"Quality is Covering against {self.reference}.",
+            f"Quality is Covering against {self.reference}, and found the share of its segments.",
             *(f"note: {note}" for note in self.notes),
         ]
         return "\n".join(lines)

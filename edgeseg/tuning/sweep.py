@@ -16,7 +16,7 @@ from edgeseg.planning.profile import Profile
 from edgeseg.tuning.examples import Example
 from edgeseg.tuning.timing import Timing, timed
 
-_SCORED_PIXELS = 500_000  # Covering is a share of area, so a regular sample of pixels will do
+_SCORED_PIXELS = 2_000_000  # a regular sample of so many pixels holds the smallest things
 _REPEATS = 2
 
 
@@ -28,6 +28,7 @@ class Run(NamedTuple):
     timing: Timing
     measured_bytes: int
     quality: float
+    found: float
 
 
 def sweep(
@@ -78,9 +79,10 @@ def _runs_on(example: Example, candidates: list[Profile]) -> dict[Profile, Run]:
         if example.references and not truth:
             whole = fitting(example.references(), made.shape, example.name)
             truth = list(map(_sampled, whole))
-        quality = metrics.covering(labels, truth or [finest.setdefault(made.method, labels)])
+        references = truth or [finest.setdefault(made.method, labels)]
+        scores = metrics.covering(labels, references), metrics.segments_found(labels, references)
         timing = timed(example.image, candidate, _REPEATS)
-        runs[candidate] = Run(example, made, timing, used.rss_bytes, quality)
+        runs[candidate] = Run(example, made, timing, used.rss_bytes, *scores)
     return runs
 
 

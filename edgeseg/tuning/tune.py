@@ -19,12 +19,9 @@ from edgeseg.tuning.sweep import Run, sweep
 from edgeseg.tuning.timing import BUSY, decode_factor, speed_factor, was_busy
 
 METHODS = ("contour", "felzenszwalb", "mglp")
-_SIZES = (2, 1, 1 / 2, 1 / 4, 1 / 8)  # times a method's usual working size
+# Times a method's usual working size. One that keeps what stands out gains from far larger ones.
+_SIZES, _DETAIL_SIZES = (2, 1, 1 / 2, 1 / 4, 1 / 8), (32, 12, 4, 1, 1 / 2, 1 / 4, 1 / 8)
 _UNRANKED = "without ground truth, quality ranks a method's sizes, but not the methods"
-_CONTOUR_TERMS = (
-    "contour's weights were trained on BSDS500, whose terms are non-commercial research and "
-    "education; felzenszwalb and mglp use no trained weights"
-)
 
 
 def tune(
@@ -37,7 +34,7 @@ def tune(
     truth: Folder | Iterable[ArrayLike] | None = None,
     progress: bool = True,
 ) -> Tuning:
-    """Try each method at five working sizes, and pick the best quality within the limits.
+    """Try each method at several working sizes, and pick the best quality within the limits.
 
     Args:
         images: a folder of pictures, a data set as `evaluate` takes, or a list of images.
@@ -57,10 +54,13 @@ def tune(
 
     machine.require_linux("tuning")
     base = Profile.load(profile or "host")
+    elsewhere = base.name != "host"
+    # The host's target is a desktop's, and this may be a board.
+    target = base.max_time if elsewhere else None
     device = replace(
         base,
         name="tuned",
-        max_time=base.max_time if max_time is None else parse_seconds(max_time),
+        max_time=target if max_time is None else parse_seconds(max_time),
         max_memory=base.max_memory if max_memory is None else parse_bytes(max_memory),
     )
     examples = examples_of(images, truth)
@@ -72,7 +72,6 @@ def tune(
     with tqdm(desc="tuning", total=len(examples), unit="image", leave=False, disable=hidden) as bar:
         runs, notes = sweep(examples, candidates, bar.update)
 
-    elsewhere = base.name != "host"
     busy = was_busy(one.timing for its_runs in runs.values() for one in its_runs)
     if busy:
         notes.append(BUSY)
@@ -94,8 +93,6 @@ def tune(
     pick, shortfall = _pick(list(profiles), device.max_time)
     if not has_truth and len({trial.method for trial in profiles}) > 1:
         notes.append(_UNRANKED)
-    if pick.method == "contour":
-        notes.append(_CONTOUR_TERMS)
     return Tuning(
         trials=tuple(profiles),
         pick=pick,
@@ -111,9 +108,9 @@ def _candidates(device: Profile, names: list[str]) -> list[Profile]:
     if not names:
         raise OptionError("methods is empty: name at least one, or leave it out.")
     return [
-        replace(device, max_time=None, method=name, working_pixels=round(times * usual))
-        for name, usual in {m.name: m.useful_pixels for m in map(method_of, names)}.items()
-        for times in _SIZES
+        replace(device, max_time=None, method=m.name, working_pixels=round(times * m.useful_pixels))
+        for m in dict.fromkeys(map(method_of, names))
+        for times in (_DETAIL_SIZES if m.keeps_things else _SIZES)
     ]
 
 
@@ -136,8 +133,11 @@ def _trial(tuned: Profile, runs: list[Run]) -> Trial:
     assert tuned.method and tuned.working_pixels
     seconds = max(one.timing.segmenting for one in runs)
     # The planner must agree, or the written profile would run at a lower λ than was tried.
-    planned = [(plan(one.example.image, tuned), one.plan.scale) for one in runs]
-    agrees = all(made.meets_time and made.scale == scale for made, scale in planned)
+    planned = [(plan(one.example.image, tuned), one.plan) for one in runs]
+    agrees = all(
+        made.meets_time and (made.scale, made.weights) == (was.scale, was.weights)
+        for made, was in planned
+    )
     return Trial(
         method=tuned.method,
         working_pixels=tuned.working_pixels,
@@ -147,6 +147,7 @@ def _trial(tuned: Profile, runs: list[Run]) -> Trial:
         memory_bytes=max(one.plan.memory_bytes for one in runs),
         measured_bytes=max(one.measured_bytes for one in runs),
         quality=statistics.fmean(one.quality for one in runs),
+        found=statistics.fmean(one.found for one in runs),
         meets_time=agrees and seconds <= (tuned.max_time or seconds),
     )
 
@@ -155,7 +156,7 @@ def _pick(trials: list[Trial], max_time: float | None) -> tuple[Trial, list[str]
     """The best in time with decoding, or else in time without it, or else the best of all."""
 
     def merit(trial: Trial) -> tuple[float, float]:
-        return trial.quality, -trial.seconds
+        return trial.merit, -trial.seconds
 
     if max_time is None:
         return max(trials, key=merit), []

@@ -7,13 +7,13 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from tools import benchmark, refinement_error
+from tools import benchmark, refinement_error, small_things
 from tools.benchmark import contenders as who
 from tools.benchmark import trials
 from tools.benchmark.trials import in_own_process
 
 MIB = 1 << 20
-OURS = (who.DEFAULT, who.MGLP, who.CONTOUR)
+OURS = (who.DEFAULT, who.PLAIN, who.MGLP, who.CONTOUR)
 
 
 class Results:
@@ -40,6 +40,8 @@ class Results:
         huge = scratch / "huge.bmp"
         typical.resize((8000, 6000), Image.Resampling.BICUBIC).save(huge)
         self.huge = in_own_process(trials.speed, who.DEFAULT, [huge])[0]
+        self.detail = in_own_process(trials.detail, data)
+        self.best_f = in_own_process(trials.best_boundary_f, data / "bsds500")
         self.refinement = refinement_error.mean_errors(data)
 
     def typical_seconds(self, name):
@@ -62,11 +64,13 @@ def targets(results):
     """(what, measured, comparison, target) for each target."""
     photos, small = results.photos, results.small
     for ours, peer, times, target in [
-        (who.DEFAULT, who.OPENCV, photos, 200),
+        (who.DEFAULT, who.OPENCV, photos, 250),
+        (who.PLAIN, who.OPENCV, photos, 200),
+        (who.PLAIN, who.OPENCV, small, 10),
         (who.DEFAULT, who.SHORTCUT, photos, 8),
         (who.DEFAULT, who.SLIC, photos, 8),
         (who.DEFAULT, who.TINY_SHORTCUT, photos, 1),
-        (who.DEFAULT, who.OPENCV, small, 10),
+        (who.DEFAULT, who.OPENCV, small, 7),
         (who.CONTOUR, who.OPENCV, photos, 120),
         (who.CONTOUR, who.OPENCV, small, 6),
         (who.MGLP, who.OPENCV, photos, 100),
@@ -80,10 +84,19 @@ def targets(results):
     allowed = round(2.5 * results.pixels / MIB + 8, 1)
     yield "MiB added at 4.9 MP", results.memory[who.DEFAULT][0] / MIB, "≤", allowed
     covering, pri, vi, _ = results.quality[who.DEFAULT]
-    yield "Covering", covering, "≥", 0.56
-    yield "PRI", pri, "≥", 0.78
-    yield "VI", vi, "≤", 1.85
+    yield "Covering", covering, "≥", 0.62
+    yield "PRI", pri, "≥", 0.81
+    yield "VI", vi, "≤", 1.55
     yield "Covering of MGLP", results.quality[who.MGLP][0], "≥", 0.54
+    yield "Covering of contour", results.quality[who.CONTOUR][0], "≥", 0.64
+    yield "Boundary F of contour at its best cut", results.best_f, "≥", 0.75
+    found, wire, scales, coverings = results.detail
+    for (profile, fraction), share in zip(small_things.CASES, found, strict=True):
+        yield f"Shapes found at 1/{fraction} of the width on {profile}", share, "≥", 0.95
+    yield "IoU of a wire of 1/400 of the width on pi-5, at worst", wire, "≥", small_things.LEAST_IOU
+    listed = ", ".join(f"{name} {scale:.3f}" for name, scale in scales.items())
+    yield f"Different λ for 12 MP ({listed})", len(set(scales.values())), "≥", len(scales)
+    yield "Covering of glass's segments by pi-5's, worst photo", min(coverings), "≥", 0.85
     yield "Change in Covering when enlarged 5×", abs(results.enlarged - covering), "≤", 0.015
     for ground, errors in results.refinement.items():
         ratio, target = errors["cascade"] / errors["nearest"], 0.6 if "photo" in ground else 1
@@ -99,7 +112,7 @@ def plot(results, path):
         if name != who.SLIC:  # superpixels aren't meant to cover objects
             point = 1000 * results.typical_seconds(name), results.quality[name][0]
             axes.scatter(*point, color="tab:red" if name in OURS else "tab:gray")
-            offset = -13 if name in (who.DEFAULT, who.OPENCV) else 6
+            offset = -13 if name in (who.DEFAULT, who.PLAIN, who.OPENCV) else 6
             axes.annotate(name, point, (0, offset), textcoords="offset points", ha="center")
     axes.set(xscale="log", xlabel="milliseconds for a 4.9-megapixel photo")
     axes.set(ylabel="Covering on BSDS500 val")

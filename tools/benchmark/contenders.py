@@ -6,12 +6,13 @@ import importlib.util
 OPENCV, SHORTCUT, TINY_SHORTCUT = "OpenCV graph", "Shortcut at 1/4", "Shortcut at 40,000 pixels"
 SKIMAGE, SLIC = "scikit-image", "fast-slic"
 DEFAULT, MGLP, CONTOUR = "edgeseg", "edgeseg mglp", "edgeseg contour"
+PLAIN = "edgeseg, no weights"
 
 
-def _edgeseg(method):
+def _edgeseg(**options):
     import edgeseg
 
-    return lambda rgb: edgeseg.run(rgb, "glass", method=method).labels
+    return lambda rgb: edgeseg.run(rgb, "glass", **options).labels
 
 
 def _opencv():
@@ -47,9 +48,10 @@ def _fast_slic():
 
 
 CONTENDERS = {
-    DEFAULT: functools.partial(_edgeseg, None),
-    MGLP: functools.partial(_edgeseg, "mglp"),
-    CONTOUR: functools.partial(_edgeseg, "contour"),
+    DEFAULT: _edgeseg,
+    PLAIN: functools.partial(_edgeseg, weights=False),
+    MGLP: functools.partial(_edgeseg, method="mglp"),
+    CONTOUR: functools.partial(_edgeseg, method="contour"),
     OPENCV: _opencv,
     SHORTCUT: functools.partial(_shortcut, lambda pixels: 0.25),
     TINY_SHORTCUT: functools.partial(_shortcut, lambda pixels: (40_000 / pixels) ** 0.5),

@@ -81,3 +81,26 @@ def quality(name, bsds, enlargement=1):
         boundaries.append(metrics.boundary_scores(labels, references))
     pooled = metrics.pool(regions)
     return pooled.covering, pooled.pri, pooled.vi, metrics.pool(boundaries).f
+
+
+def best_boundary_f(bsds):
+    """Of the contour method on BSDS500 val, at its best threshold."""
+    import edgeseg
+
+    sweep = [step / 50 for step in range(10, 22)]
+    return edgeseg.evaluate(bsds, "glass", method="contour", sweep=sweep).scores["boundary_f"].ods
+
+
+def detail(data):
+    """Shapes found, the wires' IoU, each device's λ, and how large regions agree."""
+    import edgeseg
+    from tools import small_things
+
+    found = [small_things.share_found(data, *case)[0] for case in small_things.CASES]
+    devices = "glass", "iphone6s", "galaxy-s7"
+    scales = {name: edgeseg.plan((3024, 4032), name).scale for name in devices}
+    coverings = [
+        edgeseg.metrics.covering(*(edgeseg.run(photo, name).labels for name in ("pi-5", "glass")))
+        for photo in small_things.photos(data)
+    ]
+    return found, small_things.wire_iou(data), scales, coverings
