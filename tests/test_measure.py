@@ -247,7 +247,7 @@ for _ in range(2):
         held = np.ones(35_000_000, np.uint8)
         importlib.import_module("bulky")
         from scipy import ndimage
-        result = edgeseg.run(image)
+        result = edgeseg.run(image, weights=False)  # the allocator keeps some of a large workspace
         del held
         np.ones(60_000_000, np.uint8)
     print(used.peak_bytes, used.loading_bytes)

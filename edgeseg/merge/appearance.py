@@ -174,6 +174,8 @@ def price(first: F32, second: F32, length: int, strength: float, pricing: Pricin
     if linkage.frame:  # the ground runs on out of the picture
         exponent -= linkage.frame * min(_framed(first), _framed(second), 1.0)
     discount = min(_solidity(first, length), _solidity(second, length), 1.0)
+    if discount < 1:  # a blend is unlike both its sides, and belongs to the nearer colour
+        exponent += _log_power(min(math.sqrt(squared_distance) / 100 + 0.1, 1.0), 1 - discount)
     cost = discount * (strength / length + linkage.boundary_floor) * math.exp(np.float32(exponent))
     if min(first[_SIZE], second[_SIZE]) < small.pixels:  # in their own order, just under the cut
         return min(cost, small.cut * (0.75 + 0.24 * cost / (cost + linkage.cut)))
