@@ -19,7 +19,7 @@ def photo(tmp_path, monkeypatch):
     Image.fromarray(picture("scene", 480, 640)).save("photo.jpg")
 
 
-@pytest.mark.parametrize("page", ["../README.md", "api.md"])
+@pytest.mark.parametrize("page", ["../README.md", "api.md", "detail.md", "boundaries.md"])
 def test_the_examples_run(page, photo):
     names = {}
     exec("\n".join(python_blocks(page)), names)
