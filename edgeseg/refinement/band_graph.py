@@ -44,9 +44,16 @@ def _corner_label(grid: LabelMap | I32x2, y: int, x: int, other_y: int, other_x:
 
 @helper
 def _set_node(
-    graph: Graph, node: int, y: int, x: int, size: int, labels: LabelMap, entry: int, label: int
+    graph: Graph,
+    node: int,
+    at: tuple[int, int],
+    size: int,
+    labels: LabelMap,
+    entry: int,
+    label: int,
 ) -> None:
     """Its colour is taken a quarter and three quarters of the way along its diagonal."""
+    y, x = at
     ys, xs, parent, prior, _, _ = graph
     ys[unsigned(node)] = min(y * size + (size >> 2), labels.shape[0] - 1)
     xs[unsigned(node)] = min(x * size + (size >> 2), labels.shape[1] - 1)
@@ -79,7 +86,7 @@ def _add_side(
             other, node_count = node_count, node_count + (lane < lanes)
             label = labels[unsigned((row + down) * split * size), unsigned(column + across)]
             y, x = row * split + i + down, column * split + j + across
-            _set_node(graph, other, y, x, size, labels, seed(label), label)
+            _set_node(graph, other, (y, x), size, labels, seed(label), label)
         else:
             other = (neighbour * split + ((i + down) & last)) * split + ((j + across) & last)
         edge_count = _offer_edge(edges, edge_count, first + i * split + j, other, lane < lanes)
@@ -100,7 +107,7 @@ def _build(labels: LabelMap, size: int, split: int, band: I32x2, graph: Graph) -
                 other_x = near_columns[j] if split == 2 else column
                 label = _corner_label(labels, row * cell, column, near_rows[i] * cell, other_x)
                 y, x = row * split + i, column * split + j
-                _set_node(graph, first + i * split + j, y, x, size, labels, UNLABELLED, label)
+                _set_node(graph, first + i * split + j, (y, x), size, labels, UNLABELLED, label)
 
         # At the picture's edge, the second row or column of children may not exist.
         high, wide = 1 + (row * cell + size < height), 1 + (column * cell + size < width)

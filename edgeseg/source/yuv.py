@@ -137,13 +137,20 @@ def _rows_of_bytes(frame: Array, name: str) -> Array:
     return rows
 
 
+class _Frame(NamedTuple):
+    span: ConstU8
+    starts: I32  # where each picture row's Y, U and V start
+    luma_step: int
+    chroma_step: int
+    gains: I32
+
+
 class _YuvPixels(RandomAccessPixels):
     def __init__(self, frame: Array, shape: Shape, layout: _Layout, space: _ColourSpace) -> None:
-        self.shape, self._steps, self._matrix = shape, layout[:2], space.matrix()
-        self._span, origin = byte_span(frame)
+        self.shape = shape
+        span, origin = byte_span(frame)
         height, rows, stride = shape[0], np.arange(shape[0]), frame.strides[0]
         u, v = layout.order.index("U"), layout.order.index("V")
-        # Where each picture row's Y, U and V start.
         if layout.luma_step == 2:
             starts = [rows * stride + at for at in (layout.order.index("Y"), u, v)]
         elif layout.chroma_step == 2:
@@ -152,18 +159,19 @@ class _YuvPixels(RandomAccessPixels):
             halves = (2 * height + plane * height // 2 + rows // 2 for plane in (u, v))
             half = frame.shape[1] // 2
             starts = [rows * stride, *(at // 2 * stride + at % 2 * half for at in halves)]
-        self._starts = (origin + np.column_stack(starts)).astype(np.int32).reshape(-1)
+        table = (origin + np.column_stack(starts)).astype(np.int32).reshape(-1)
+        self._frame = _Frame(span, table, layout.luma_step, layout.chroma_step, space.matrix())
 
     def read(self, rows: slice) -> Array:
-        starts = self._starts[3 * rows.start : 3 * rows.stop]
+        starts = self._frame.starts[3 * rows.start : 3 * rows.stop]
         planes = np.empty((3, starts.size // 3, self.shape[1]), np.uint8)
         lines = np.empty((3, self.shape[1] + 1), np.uint8)
-        _convert_rows(self._span, starts, *self._steps, self._matrix, lines, planes)
+        _convert_rows(self._frame._replace(starts=starts), lines, planes)
         return planes.transpose(1, 2, 0)
 
     def at(self, ys: Array, xs: Array) -> Array:
         colours = np.empty((ys.size, 3), np.uint8)
-        _convert_points(self._span, self._starts, *self._steps, self._matrix, ys, xs, colours)
+        _convert_points(self._frame, ys, xs, colours)
         return colours
 
 
@@ -196,9 +204,8 @@ def _double(half: ConstU8, step: int, full: U8) -> None:
 
 
 @kernel
-def _convert_rows(
-    span: ConstU8, starts: I32, luma_step: int, step: int, gains: I32, lines: U8x2, planes: U8x3
-) -> None:
+def _convert_rows(frame: _Frame, lines: U8x2, planes: U8x3) -> None:
+    span, starts, luma_step, step, gains = frame
     matrix, luma, u, v = _unpacked(gains), lines[0], lines[1], lines[2]
     for y in range(planes.shape[1]):
         for channel in (1, 2):
@@ -222,9 +229,8 @@ def _convert_rows(
 
 
 @kernel
-def _convert_points(
-    span: ConstU8, starts: I32, luma_step: int, step: int, gains: I32, ys: I32, xs: I32, rgb: U8x2
-) -> None:
+def _convert_points(frame: _Frame, ys: I32, xs: I32, rgb: U8x2) -> None:
+    span, starts, luma_step, step, gains = frame
     matrix = _unpacked(gains)
     for point in range(ys.size):
         row, x = 3 * ys[point], xs[point]
