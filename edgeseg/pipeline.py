@@ -84,10 +84,14 @@ class Decode(Stage):
         keep = self.keep and not job.plan.short_of_memory
         picture, header = job.prepared.picture(recipe.decoding.shrink, keep), recipe.header
         # Only now is a file's transparency known, and a PNG may give its orientation this late.
-        if header.unseen_alpha or header.shape != picture.pixels.shape:
+        is_turned = header.shape != picture.pixels.shape
+        if header.unseen_alpha or is_turned:
             header = header._replace(shape=picture.pixels.shape, decodings=(recipe.decoding,))
             planner = Planner(recipe.stages, header.under(picture.mask), recipe.options)
-            job.recipe, job.plan = planner.within(job.plan.memory_bytes)
+            promised = job.plan.memory_bytes  # which a turned picture may pass by a few rows
+            job.recipe, job.plan = (
+                planner.for_this_machine(False) if is_turned else planner.within(promised)
+            )
         job.picture = picture.cropped(job.recipe.header.box)
 
 

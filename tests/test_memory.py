@@ -11,6 +11,7 @@ import edgeseg
 from edgeseg.cli import main
 from edgeseg.memory import resident
 from edgeseg.memory.verify import Verification
+from edgeseg.networks.boundaries import WEIGHT_BYTES
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tools"))
 import memory_inputs
@@ -51,7 +52,8 @@ def test_a_file_adds_four_bytes_a_pixel_and_plans_are_tight(frame, photo):
     for image in (frame, photo):
         with edgeseg.measure() as used:
             planned = edgeseg.run(image, "glass").plan.memory_bytes
-        assert used.rss_bytes <= planned <= 1.3 * used.rss_bytes + 4 * MIB
+        assert used.rss_bytes <= planned
+        assert planned - WEIGHT_BYTES <= 1.3 * used.rss_bytes + 4 * MIB  # they are loaded by now
         peaks.append(used.rss_bytes)
     assert peaks[1] - peaks[0] <= 4 * np.prod(TWELVE_MP) + 2 * MIB  # RSS moves in huge pages
 

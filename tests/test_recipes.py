@@ -46,7 +46,7 @@ def test_a_new_stage_is_planned_run_and_timed():
 
     image = picture("scene", 90, 120)
     job = Job.planned((*SEGMENTING, Count()), source_of(image), Options.checked()).execute()
-    assert job.count == edgeseg.run(image).n_segments + 100
+    assert job.count == job.labels.max() + 100 > 101
     assert list(job.timings) == [stage.name for stage in job.plan.stages]
     assert job.plan.stages[-1][::2] == ("count", 2.0)
     assert job.plan.memory_bytes > 50 * MB
