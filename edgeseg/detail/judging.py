@@ -14,6 +14,7 @@ from edgeseg.detail.sheet import (
     AREA,
     BLACK,
     COLUMN,
+    CONTRAST,
     DEVIATION,
     IS_CROWDED,
     OFFSET,
@@ -54,6 +55,7 @@ _SIDES = ((0, 1), (1, 0), (0, -1), (-1, 0))
 # How much a thing's own pixels differ, as a share of its contrast. Up to the first figure any calm
 # ground will do, and from the second only the very calm.
 _FADING = 0.035, 0.08
+_FAINT = 33.0  # in Lab: a texture's rarest specks reach this, and they fade
 _MOST_BLENDED = 1.15  # a thing whose own pixels have more contrast than this is finer than it seems
 _GRID = np.linspace(-1, 1, 11, dtype=np.float32)  # samples across a thing
 AT_ONCE = 256  # things
@@ -189,7 +191,8 @@ def _judge_samples(table: F32x2, colours: U8x3, ways: F32, clear: U8) -> None:
         allowed = _CALM + (_VERY_CALM - _CALM) * min(max(fading, 0), 1)
         may_be_finer = not (entry[IS_CROWDED] or entry[SHIFT])
         is_whole = count > 2 and (may_be_finer or high < _MOST_BLENDED)
-        clear[thing] = is_whole and entry[DEVIATION] <= allowed
+        is_speck = fading >= 1 and entry[CONTRAST] < _FAINT
+        clear[thing] = is_whole and entry[DEVIATION] <= allowed and not is_speck
 
 
 @kernel
