@@ -19,13 +19,13 @@ class Contour(Method):
     useful_pixels = 240 * 160
     needs_weights = keeps_things = True
     linkage = Linkage(
-        cut=0.085,
+        cut=0.091,
         histogram=0.5,
         histogram_floor=0.005,
-        size=0.24,
+        size=0.22,
         contact=0.08,
         texture=0.6,
-        variety=0.15,
+        variety=0.08,
         frame=0.1,
         dissolve_slivers=True,
     )

@@ -41,12 +41,12 @@ class Felzenszwalb(Method):
     least_pixels: ClassVar[int] = 16_000
     keeps_things: ClassVar[bool] = True
     learned_linkage: ClassVar[Linkage] = Linkage(
-        cut=0.08,
-        histogram=0.6,
+        cut=0.105,
+        histogram=0.5,
         histogram_floor=0.005,
         size=0.24,
         contact=0.08,
-        texture=0.6,
+        texture=1.2,
         variety=0.25,
         dissolve_slivers=True,
     )

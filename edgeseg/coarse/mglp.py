@@ -64,13 +64,13 @@ class MGLP(Method):
     useful_pixels: ClassVar[int] = 40_000
     keeps_things: ClassVar[bool] = True
     learned_linkage: ClassVar[Linkage] = Linkage(
-        cut=0.088,
+        cut=0.09,
         histogram=0.5,
         histogram_floor=0.005,
-        size=0.24,
+        size=0.22,
         contact=0.05,
         texture=0.5,
-        variety=0.25,
+        variety=0.2,
         dissolve_slivers=True,
     )
     linkage: ClassVar[Linkage] = Linkage(
