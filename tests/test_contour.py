@@ -143,6 +143,6 @@ def test_a_textured_disc_is_found_whole(exposure):
     assert metrics.object_f(result.labels, disc) > 0.98
 
 
-def test_it_meets_its_covering_target_on_bsds_val(data):
+def test_it_holds_its_covering_on_bsds_val(data):
     report = edgeseg.evaluate(data / "bsds500", "glass", method="contour", sweep=())
-    assert report.scores["covering"].value >= 0.61
+    assert report.scores["covering"].value >= 0.62

@@ -163,6 +163,6 @@ def test_the_band_that_is_shown_is_the_one_that_the_cascade_marks():
 
 def test_the_default_holds_its_quality_on_bsds_val(data):
     scores = edgeseg.evaluate(data / "bsds500", "glass", sweep=()).scores
-    assert scores["covering"].value >= 0.61
-    assert scores["pri"].value >= 0.8
-    assert scores["vi"].value <= 1.62
+    assert scores["covering"].value >= 0.62
+    assert scores["pri"].value >= 0.81
+    assert scores["vi"].value <= 1.58

@@ -18,6 +18,7 @@ from edgeseg.refinement.runs import Runs, count_runs
 from edgeseg.source.header import Header, Picture
 from edgeseg.structures.components import nearest_inside
 
+_HALO = 2  # cells
 _NOTICED_CELLS = 5  # a smaller thing leaves no trace in a method's regions
 _TRIES = 4
 
@@ -112,7 +113,7 @@ class Layers:
 
 @kernel
 def _cover(runs: Runs, height: int, width: int, is_wanted: U8, covered: U8x2) -> None:
-    """Mark the cells under the wanted things, and one cell round them."""
+    """Mark the cells under the wanted things, and round them as far as the network answers."""
     rows, columns = covered.shape
     for y in range(height):
         row = y * rows // height
@@ -122,8 +123,8 @@ def _cover(runs: Runs, height: int, width: int, is_wanted: U8, covered: U8x2) ->
                     runs.start[run] * columns // width,
                     (runs.stop[run] - 1) * columns // width,
                 )
-                for near in range(max(row - 1, 0), min(row + 2, rows)):
-                    for column in range(max(left - 1, 0), min(right + 2, columns)):
+                for near in range(max(row - _HALO, 0), min(row + _HALO + 1, rows)):
+                    for column in range(max(left - _HALO, 0), min(right + _HALO + 1, columns)):
                         covered[near, column] = 1
 
 
