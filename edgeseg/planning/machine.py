@@ -15,7 +15,7 @@ from edgeseg.native.library import library_file
 from edgeseg.planning.units import format_bytes
 
 RUNTIME_BYTES = 256 << 20  # more than loading the kernels takes
-_FIRST_RUN_BYTES = 250_000_000  # what importing numba and compiling add to a call
+_FIRST_RUN_BYTES = 300_000_000  # what importing numba and compiling add to a call
 _GROUPS = Path("/sys/fs/cgroup")
 _MEMBERSHIP = Path("/proc/self/cgroup")
 # The names in both versions of control groups. Past memory.high a process is slowed to a crawl.
