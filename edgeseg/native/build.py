@@ -22,7 +22,7 @@ from edgeseg.native.threads import share
 
 WORKER_BYTES = 300 * 2**20  # at least what one worker process takes
 # Kernels for each process. numba's memory only grows, and starting it again costs as much as two.
-_BATCH, _SMALL_BATCH = 16, 3
+_BATCH, _SMALL_BATCH = 16, 2
 
 
 def package_targets() -> list[Definition]:
