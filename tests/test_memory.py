@@ -109,7 +109,9 @@ def test_a_thousand_calls_leave_rss_flat(tmp_path):
         return resident.current()
 
     warm, open_files = rss_after(60), psutil.Process().num_fds()
-    assert rss_after(1000) - warm < MIB
+    # A leak shows in every round. A thread's heap grows in steps, when it first gets a task.
+    growths = np.diff([warm] + [rss_after(144) for _ in range(7)])
+    assert np.median(growths) < MIB / 10 and growths.sum() < 8 * MIB
     assert psutil.Process().num_fds() <= open_files
 
 
