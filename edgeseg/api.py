@@ -1,12 +1,15 @@
-"""The three calls that most users need: `run`, `plan` and `refine`."""
+"""The calls on one picture: `run`, `plan`, `refine`, `matte` and `select`."""
 
+import functools
+from collections.abc import Callable
 from numbers import Integral
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from edgeseg.coarse.registry import MethodLike
-from edgeseg.enlarging import Enlarge
+from edgeseg.enlarging import CheckUpright, Enlarge, Sharpen
 from edgeseg.errors import ImageError
 from edgeseg.native.arrays import Array
 from edgeseg.output.segmentation import Segmentation, segment
@@ -15,10 +18,15 @@ from edgeseg.planning.options import Options
 from edgeseg.planning.plan import Plan
 from edgeseg.planning.planner import make_plan
 from edgeseg.planning.profile import ProfileLike
+from edgeseg.planning.recipe import Stage
 from edgeseg.refinement.refiner import Mode
-from edgeseg.source import ImageLike, MaskLike, source_of
+from edgeseg.source import ImageLike, MaskLike, read_rough, source_of
 from edgeseg.source.header import Source
+from edgeseg.source.rough import Letterbox, RoughMask
 from edgeseg.source.yuv import check_width, is_yuv
+
+if TYPE_CHECKING:
+    from edgeseg.selection.selection import Selection
 
 
 def run(
@@ -31,7 +39,7 @@ def run(
     max_memory: int | str | None = None,
     max_time: float | str | None = None,
     merge: bool = True,
-    refine: Mode = "cascade",
+    refine: Mode | None = None,
     min_size: int | None = None,
     weights: bool = True,
     mask: MaskLike | None = None,
@@ -50,7 +58,8 @@ def run(
         max_memory: the most that the call may add to the process, as bytes or text like "64MB".
         max_time: a target for the whole call, as seconds or text like "50ms".
         merge: False gives the coarse method's own regions.
-        refine: "cascade", "paper" (Algorithm 1 in one step) or "nearest".
+        refine: "cascade", "learned", "paper" (Algorithm 1 in one step) or "nearest". Left out, it
+            is the cascade, which the edge networks lead if the profile has time for them.
         min_size: no segment has fewer pixels than this.
         weights: False runs no network and spends no time on detail, which is the quickest.
         mask: boolean (H, W), a path or a PIL image. Pixels outside it get label 0 and influence
@@ -79,7 +88,7 @@ def plan(
     max_memory: int | str | None = None,
     max_time: float | str | None = None,
     merge: bool = True,
-    refine: Mode = "cascade",
+    refine: Mode | None = None,
     min_size: int | None = None,
     weights: bool = True,
     mask: MaskLike | None = None,
@@ -99,32 +108,96 @@ def plan(
 
 def refine(
     image: ImageLike,
-    coarse_labels: ArrayLike,
+    coarse: MaskLike,
     profile: ProfileLike = "host",
     *,
     max_memory: int | str | None = None,
-    mode: Mode = "cascade",
+    letterbox: Letterbox = False,
+    mode: Mode = "learned",
     channels: str = "RGB",
     width: int | None = None,
 ) -> Array:
-    """Enlarge any low-resolution label map or mask so that its boundaries follow the image's.
+    """Bring a rough mask to the picture's size, with its outlines on the picture's edges.
 
-    `coarse_labels` covers the whole upright image. The result is (H, W) with the same dtype and
-    values; 0 is a label like any other, and transparency is ignored. The options are those of
-    `run`, with `mode` for its `refine`, and the result counts towards the memory budget.
+    Labels keep their dtype and values, and 0 is a label like any other. A probability, logits or
+    a soft 8-bit mask give booleans, and (classes, h, w) scores give class numbers.
+
+    Args:
+        coarse: an array, a path or a PIL image of any size, over the whole upright picture.
+        letterbox: the mask is padded round the picture. True is for a picture in its middle,
+            "top-left" for one in that corner, or else give its (left, top, right, bottom).
+        mode: "learned", or "cascade", "paper" or "nearest", which need no weights.
+
+    The other options are those of `run`. The result counts towards the memory budget, and the
+    picture's transparency is ignored.
     """
     options = Options.checked(profile, scale=1, max_memory=max_memory, refine=mode)
-    source, coarse = _source(image, None, channels, width, options), np.asarray(coarse_labels)
-    shape = source.header.shape
-    if coarse.ndim != 2 or not (
-        0 < coarse.shape[0] <= shape[0] and 0 < coarse.shape[1] <= shape[1]
-    ):
-        raise ImageError(
-            f"the coarse labels have shape {coarse.shape}, but they must be (h, w) and no larger "
-            f"than the upright image, {shape}."
-        )
-    source.header = source.header.under(None)
-    return Job.planned((Decode(keep=False), Enlarge(coarse)), source, options).execute().labels
+    source = _source(image, None, channels, width, options)
+    return _enlarged(Sharpen if mode == "learned" else Enlarge, source, coarse, letterbox, options)
+
+
+def matte(
+    image: ImageLike,
+    coarse: MaskLike,
+    profile: ProfileLike = "host",
+    *,
+    max_memory: int | str | None = None,
+    letterbox: Letterbox = False,
+    channels: str = "RGB",
+    width: int | None = None,
+) -> Array:
+    """An (H, W) uint8 alpha from a rough mask, soft where there is hair, fur or blur.
+
+    It takes what `refine` takes. Of a map of labels, all but 0 are the object.
+    """
+    options = Options.checked(profile, scale=1, max_memory=max_memory, refine="learned")
+    source = _source(image, None, channels, width, options)
+    return _enlarged(functools.partial(Sharpen, as_alpha=True), source, coarse, letterbox, options)
+
+
+def select(
+    image: ImageLike,
+    profile: ProfileLike = "host",
+    *,
+    points: ArrayLike = (),
+    exclude: ArrayLike = (),
+    box: ArrayLike | None = None,
+    guess: MaskLike | None = None,
+    max_memory: int | str | None = None,
+    max_time: float | str | None = None,
+    channels: str = "RGB",
+    width: int | None = None,
+) -> "Selection":
+    """Select one object by any mix of prompts, in the upright picture's (x, y).
+
+    Args:
+        points: taps on the object. A stroke is a list of its points.
+        exclude: taps on what is not the object.
+        box: (left, top, right, bottom) round the object.
+        guess: a rough mask of it, in any form that `refine` takes.
+
+    The other options are those of `run`.
+    """
+    from edgeseg.selection import selection, stages  # `run` doesn't pay for importing these
+
+    options = Options.checked(
+        profile, stages.Select(), max_memory=max_memory, max_time=max_time, refine="learned"
+    )
+    source = _source(image, None, channels, width, options)
+    return selection.first_selection(source, options, points, exclude, box, guess)
+
+
+def _enlarged(
+    stage: Callable[[RoughMask], Stage],
+    source: Source,
+    coarse: MaskLike,
+    letterbox: Letterbox,
+    options: Options,
+) -> Array:
+    rough, held_bytes = read_rough(coarse, source.header.shape, letterbox, options.budget)
+    source.header = source.header.under(None).keeping(held_bytes)
+    stages = Decode(keep=False), CheckUpright(rough), stage(rough)
+    return Job.planned(stages, source, options).execute().labels
 
 
 def _source(

@@ -1,55 +1,95 @@
-"""The stage behind `edgeseg.refine`: someone else's label map, of any values, at full size."""
+"""The stages behind `edgeseg.refine` and `edgeseg.matte`: someone else's mask, at full size."""
 
 import math
 from dataclasses import dataclass
 
 import numpy as np
 
-from edgeseg.caching import cached_property
-from edgeseg.cost import Cost
-from edgeseg.native.arrays import Array, label_dtype
+from edgeseg.cost import Cost, in_turn
+from edgeseg.native.arrays import label_dtype
 from edgeseg.pipeline import Job, Refine
 from edgeseg.planning.recipe import Recipe
+from edgeseg.refinement.canvas import Canvas
+from edgeseg.refinement.descent import ALPHA, EDGE, OUTLINE_SIDES, Descent
+from edgeseg.refinement.nearest import resized
+from edgeseg.refinement.placing import Placing
+from edgeseg.source.orientation import CHECK_BYTES, check_upright
 from edgeseg.source.pixels import strip_pixels, strips
-from edgeseg.structures.components import numbered_values
-
-_LARGEST_PLAIN = np.iinfo(np.uint16).max - 1
+from edgeseg.source.rough import STRIP_BYTES, RoughMask
 
 
 @dataclass(frozen=True, eq=False)
-class Enlarge(Refine):
-    """Leaves `coarse` at the picture's size as the job's labels, with its dtype and values."""
+class _Enlarging(Refine):
+    """Leaves its result as the job's labels."""
 
-    coarse: Array
+    rough: RoughMask
     holds_data = True
 
+
+class CheckUpright(_Enlarging):
+    """Refuses a mask that was made before the photo's EXIF turn."""
+
+    name = "check"
+
     def cost(self, recipe: Recipe) -> Cost:
-        coarse, shape = self.coarse, recipe.header.shape
-        memory, seconds, _ = recipe.refiner(recipe.threads).cost(recipe.header, coarse.shape)
-        working = label_dtype(_LARGEST_PLAIN if self._is_plain else coarse.size)().itemsize
-        result = coarse.itemsize * (coarse.itemsize != working or not self._is_plain)
-        numbering = coarse.size * (4 if self._is_plain else 16 + 2 * coarse.itemsize)
-        kept = (working + result) * math.prod(shape) + numbering
-        return Cost(memory + 24 * strip_pixels(shape), seconds, kept)
+        return Cost(CHECK_BYTES + recipe.header.reading_bytes, 0)
 
     def work(self, recipe: Recipe, job: Job) -> None:
-        coarse, picture = self.coarse, job.picture._replace(mask=None)
-        if self._is_plain:  # which only needs shifting past 0, far quicker than a table
-            numbers, values = coarse.astype(np.int32, order="C"), None
-        else:
-            numbers, values = numbered_values(coarse, "the coarse label map")
-        numbers += 1
-        labels = np.empty(picture.pixels.shape, label_dtype(int(numbers.max())))
-        recipe.refiner(recipe.workers).fill(picture, numbers, labels)
-        same_size = coarse.itemsize == labels.itemsize
-        job.labels = labels.view(coarse.dtype) if same_size else np.empty_like(labels, coarse.dtype)
-        for rows in strips(picture.pixels.shape):
-            job.labels[rows] = labels[rows] - 1 if values is None else values.take(labels[rows] - 1)
+        check_upright(self.rough, job.picture.pixels, job.prepared.source.turn)
 
-    @cached_property
-    def _is_plain(self) -> bool:
-        coarse = self.coarse
-        return (
-            coarse.dtype.kind in "biu"
-            and 0 <= int(coarse.min()) <= int(coarse.max()) <= _LARGEST_PLAIN
-        )
+
+@dataclass(frozen=True, eq=False)
+class Sharpen(_Enlarging):
+    """With the edge networks: to the mask's own values, or with `as_alpha`, to a matte."""
+
+    as_alpha: bool = False
+
+    def cost(self, recipe: Recipe) -> Cost:
+        pixels, values = math.prod(recipe.header.shape), self.rough.values
+        descent = self._descent(recipe, recipe.threads)
+        result = Cost(0, 0, pixels * (1 if self.as_alpha else values.itemsize) + 3 * values.nbytes)
+        placing = Placing(self.rough).cost()
+        return in_turn(placing, descent.cost(recipe.header, OUTLINE_SIDES * pixels**0.5), result)
+
+    def work(self, recipe: Recipe, job: Job) -> None:
+        picture, placing = job.picture._replace(mask=None), Placing(self.rough, self.as_alpha)
+        placed, thin = placing.placed()
+        values = self.rough.values
+        job.labels = result = np.empty(self.rough.picture, "u1" if self.as_alpha else values.dtype)
+        canvas = Canvas.of_alpha(result) if self.as_alpha else Canvas.of_labels(result, values)
+        self._descent(recipe, recipe.workers).paint(picture, placed, canvas)
+        placing.restore(placed, thin, canvas, result)
+
+    def _descent(self, recipe: Recipe, threads: int) -> Descent:
+        readers, first = ALPHA if self.as_alpha else EDGE, Placing(self.rough).first
+        return Descent(readers, first, recipe.decoding.shrink, threads, recipe.lean)
+
+
+class Enlarge(_Enlarging):
+    """With one of the refiners that need no weights. They take only each pixel's best label."""
+
+    def cost(self, recipe: Recipe) -> Cost:
+        rough, shape = self.rough, recipe.header.shape
+        coarse = min(rough.shape[0], shape[0]), min(rough.shape[1], shape[1])
+        memory, seconds, _ = recipe.refiner(recipe.threads).cost(recipe.header, coarse)
+        working, own = label_dtype(rough.values.size)().itemsize, rough.values.itemsize
+        kept = (working + own * (own != working)) * math.prod(shape) + 8 * math.prod(rough.shape)
+        strip = max(24 * strip_pixels(shape), STRIP_BYTES * strip_pixels(rough.shape))
+        return Cost(memory + strip, seconds, kept + 2 * rough.values.nbytes)
+
+    def work(self, recipe: Recipe, job: Job) -> None:
+        rough, picture, values = self.rough, job.picture._replace(mask=None), self.rough.values
+        numbers = np.empty(rough.shape, np.int32)
+        for rows in strips(rough.shape):
+            numbers[rows] = rough.read(rows)[0] + 1
+        left, top, right, bottom = (int(side + 0.5) for side in rough.window)
+        numbers = numbers[min(top, bottom - 1) : bottom, min(left, right - 1) : right]
+        if (shape := tuple(map(min, numbers.shape, rough.picture))) != numbers.shape:
+            numbers = resized(numbers, (shape[0], shape[1]))
+        labels = np.empty(rough.picture, label_dtype(values.size))
+        recipe.refiner(recipe.workers).fill(picture, np.ascontiguousarray(numbers), labels)
+        same_size = values.itemsize == labels.itemsize
+        job.labels = labels.view(values.dtype) if same_size else np.empty_like(labels, values.dtype)
+        values = np.concatenate([values[:1], values])
+        for rows in strips(rough.picture):
+            job.labels[rows] = values.take(labels[rows])

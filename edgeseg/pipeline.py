@@ -6,7 +6,7 @@ import math
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -55,7 +55,7 @@ class Job:
     count: int = field(init=False)  # of the labels, which a mask can make another number
 
     @classmethod
-    def planned(cls, stages: tuple[Stage, ...], source: Source, options: Options) -> "Job":
+    def planned(cls, stages: tuple[Stage, ...], source: Source, options: Options) -> Self:
         """For a new input. Raises `BudgetError` if nothing fits."""
         release_pixels()
         return cls(Prepared(source), *make_plan(stages, source.header, options))

@@ -21,6 +21,16 @@ def results():
     yield "pillow", edgeseg.run(Image.fromarray(image), scale=0.5)
     wide = np.arange(270 * 280).reshape(270, 280)
     yield "32-bit labels", edgeseg.refine(image, wide)
+    yield "32-bit cascade", edgeseg.refine(image, wide, mode="cascade")
+    yield (
+        "rough mask",
+        edgeseg.refine(image.repeat(4, 0).repeat(4, 1), mask.repeat(4, 0).repeat(4, 1)),
+    )
+    yield "matte", edgeseg.matte(image, mask[::8, ::8])
+    chosen = edgeseg.select(image, box=(40, 30, 300, 250)).remove(50, 40)
+    yield "selection", chosen.mask
+    yield "cut-out", chosen.cutout(background="blur")
+    yield "selection's overlay", chosen.overlay()
     stream = edgeseg.Stream(scale=0.25)
     image[40:52, 60:72], image[100:106, 300:306] = 255, 128
     yield "least size", edgeseg.run(image, min_size=50)

@@ -70,10 +70,10 @@ def test_a_convolution_matches_numpy(height, width, inputs, groups, side_and_str
     filters = random.normal(size=(16 * groups, inputs, side, side))
     biases, picture = random.normal(size=16 * groups), random.normal(size=(height, width, inputs))
     source = layers.feature_map(height, width, inputs)
-    source[1:-1, 1:-1] = picture
+    source[0, 1:-1, 1:-1] = picture
     found = layers.convolve(source, layers.Layer.pack(filters, biases), stride=stride, floor=-1.0)
     expected = plain_convolution(picture, filters, biases, stride).clip(-1)
-    np.testing.assert_allclose(found, np.pad(expected, [(1, 1), (1, 1), (0, 0)]), atol=1e-3)
+    np.testing.assert_allclose(found[0], np.pad(expected, [(1, 1), (1, 1), (0, 0)]), atol=1e-3)
 
 
 @pytest.mark.parametrize("shape", [(1, 1), (1, 37), (38, 1), (2, 3), (32, 48), (45, 71), (99, 130)])

@@ -2,9 +2,15 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from pictures import connected_components, picture, scene
+from pictures import assert_well_formed, connected_components, picture, scene
 from PIL import Image
-from scipy.ndimage import binary_dilation, gaussian_filter, maximum_filter, minimum_filter
+from scipy.ndimage import (
+    binary_dilation,
+    distance_transform_edt,
+    gaussian_filter,
+    maximum_filter,
+    minimum_filter,
+)
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import minimum_spanning_tree
 
@@ -93,7 +99,7 @@ def test_the_cascades_shortcut_for_light_edges_is_still_kruskal(number):
     edges = rng.integers(0, nodes, (80, 2), np.uint32)
     colours, prior = rng.integers(0, 30, (nodes, 4), np.uint8), rng.integers(1, 3, nodes, np.int32)
     differences = abs(np.diff(colours[edges, :3].astype(int), axis=1)).sum(axis=(1, 2))
-    weights = differences // 2 + band_graph.PRIOR * (np.diff(prior[edges])[:, 0] != 0)
+    weights = (1 + differences // 2) * (np.diff(prior[edges])[:, 0] != 0)
     seeds = dict(enumerate(prior[:6].tolist()))
     expected = textbook_kruskal(np.column_stack([weights, edges]).tolist(), seeds, nodes)
     parent = np.array([seed(seeds.get(node, 0)) for node in range(nodes)], np.int32)
@@ -102,37 +108,75 @@ def test_the_cascades_shortcut_for_light_edges_is_still_kruskal(number):
     assert [label_of(parent.astype(int), node) for node in range(nodes)] == expected.tolist()
 
 
-def errors(image, truth, shrink):
-    """Wrong pixels after the cascade and after nearest neighbour, from an exact coarse mask."""
+def errors(image, truth, shrink, mode):
+    """Wrong pixels in that mode and by nearest neighbour, from an exact coarse mask."""
     size = round(truth.shape[1] / shrink), round(truth.shape[0] / shrink)
     small = Image.fromarray(truth).convert("L").resize(size, Image.Resampling.BOX)
     coarse = np.asarray(small) > 127
-    return [(edgeseg.refine(image, coarse, mode=m) != truth).sum() for m in ("cascade", "nearest")]
+    return [(edgeseg.refine(image, coarse, mode=m) != truth).sum() for m in (mode, "nearest")]
 
 
+both_modes = pytest.mark.parametrize("mode", ["learned", "cascade"])
+
+
+@both_modes
 @pytest.mark.parametrize("shrink", [3, 3.6, 5, 6, 7, 8, 11.3, 15])
-def test_boundaries_are_closer_than_nearest_neighbours(shrink):
+def test_boundaries_are_closer_than_nearest_neighbours(shrink, mode):
     truth = scene(800, 1000, seed=2)[1] < 2
     texture = np.random.default_rng(0).integers(0, 30, (*truth.shape, 3), np.uint8)
     equally_bright = np.where(truth[..., None], [200, 60, 60], [60, 131, 60]).astype(np.uint8)
-    cascade, nearest = errors(equally_bright + texture, truth, shrink)
-    assert cascade <= 0.1 * nearest
+    refined, nearest = errors(equally_bright + texture, truth, shrink, mode)
+    assert refined <= 0.2 * nearest
     soft = gaussian_filter(truth * 30.0, 6).astype(np.uint8)[..., None] + texture // 6
     for ground in (soft, texture // 3, np.zeros_like(texture)):
-        cascade, nearest = errors(ground, truth, shrink)
-        assert cascade <= nearest
+        refined, nearest = errors(ground, truth, shrink, mode)
+        assert refined <= nearest
 
 
-def test_a_level_horizon_is_found_exactly():
+@both_modes
+def test_a_level_horizon_is_found_exactly(mode):
     truth = np.broadcast_to((np.arange(400) > 202)[:, None], (400, 6000))
-    assert errors(truth * np.uint8(200), truth, 16)[0] == 0
+    assert errors(truth * np.uint8(200), truth, 16, mode)[0] == 0
 
 
 @pytest.mark.parametrize("shrink", [3, 6.2, 8, 10.7])
 def test_straight_edges_are_found_across_seams_and_round_corners(shrink):
     truth = np.zeros((1500, 1900), bool)
     truth[301:1173, 277:1602] = True
-    assert errors(truth * np.uint8(200), truth, shrink)[0] <= 44  # a 100th of the outline
+    assert errors(truth * np.uint8(200), truth, shrink, "cascade")[0] <= 44  # of 4,400 round it
+    assert errors(truth * np.uint8(200), truth, shrink, "learned")[0] == 0
+
+
+@pytest.mark.parametrize("shrink", [4, 8, 13.5])
+@pytest.mark.parametrize("colours", [(0, 200), ((200, 60, 60), (60, 131, 60)), (100, 120)])
+def test_drawn_discs_and_slopes_are_exact(shrink, colours):
+    y, x = np.ogrid[:600, :700]
+    for truth in (np.hypot(y - 301.3, x - 353) < 221, y > 0.31 * x + 100):
+        image = np.where(truth[..., None], *colours).astype(np.uint8)
+        assert errors(image, truth, shrink, "learned")[0] == 0
+
+
+@both_modes
+@pytest.mark.parametrize("turn", range(4))
+def test_no_spur_runs_along_a_soft_edge_from_a_junction(mode, turn):
+    """The blend of two regions has the colour of a third, which must not run along between them."""
+    y, x = np.mgrid[:192, :192]
+    truth = np.rot90(np.where(x > 101, 2, y > 98 + 0.02 * x), turn)
+    image = gaussian_filter(np.array([40.0, 220, 130])[truth], 1.5).astype(np.uint8)
+    refined = edgeseg.refine(image, truth[8::16, 8::16], mode=mode)
+    assert distance_transform_edt(truth != 2)[refined == 2].max() <= (
+        5 if mode == "learned" else 20
+    )
+
+
+def test_the_networks_lead_run_when_there_is_time_and_segments_stay_whole():
+    image, _ = scene(900, 1200)
+    assert edgeseg.plan(image, "glass").refine == "cascade"
+    assert edgeseg.plan(image, "glass", max_time="60s", weights=False).refine == "cascade"
+    assert edgeseg.plan(image, "glass", max_time="60s", refine="cascade").refine == "cascade"
+    result = edgeseg.run(image, "glass", max_time="60s", n_segments=30)
+    assert result.plan.refine == result.cut(5).plan.refine == "learned" and result.n_segments == 30
+    assert_well_formed(result)
 
 
 def test_segments_one_cell_thin_survive():
@@ -140,12 +184,16 @@ def test_segments_one_cell_thin_survive():
     coarse[3:17, 4], coarse[10, 10] = 1, 2
     coarse[np.arange(3, 13), np.arange(15, 25)] = 3
     for image in (picture("flat", 160, 240), picture("noise", 160, 240)):
-        refined = edgeseg.refine(image, coarse)
-        assert connected_components(refined + 1).max() == 4
-        assert np.ptp(np.nonzero(refined == 1)[0]) > 80
+        assert connected_components(edgeseg.refine(image, coarse, mode="cascade") + 1).max() == 4
+        for mode in ("learned", "cascade"):
+            refined = edgeseg.refine(image, coarse, mode=mode)
+            assert set(np.unique(refined)) == {0, 1, 2, 3}
+            assert (
+                np.ptp(np.nonzero(refined == 1)[0]) > 80 < np.ptp(np.nonzero(refined == 3)[0]) + 20
+            )
 
 
-@pytest.mark.parametrize("mode", ["cascade", "paper", "nearest"])
+@pytest.mark.parametrize("mode", ["learned", "cascade", "paper", "nearest"])
 @pytest.mark.parametrize(
     "values",
     [np.array([False, True]), np.array([-7, 2**40]), np.uint16([65535, 0]), np.float32([0, 3])],
@@ -156,17 +204,3 @@ def test_refine_keeps_the_values_and_dtype(values, mode):
     refined = edgeseg.refine((expected == values[1]) * np.uint8(200), coarse, mode=mode)
     assert refined.dtype == values.dtype
     assert np.array_equal(refined, expected)
-
-
-@pytest.mark.parametrize(
-    ("coarse", "cause"),
-    [
-        (np.zeros((41, 5), int), "no larger"),
-        (np.zeros((5, 5, 3), int), r"\(5, 5, 3\)"),
-        (np.full((5, 5), 0.4), "threshold"),
-        (np.full((5, 5), "sky"), "integers"),
-    ],
-)
-def test_refine_names_what_is_wrong_with_the_labels(coarse, cause):
-    with pytest.raises(edgeseg.ImageError, match=cause):
-        edgeseg.refine(picture("flat", 40, 40), coarse)

@@ -148,7 +148,7 @@ class Task:
 def settings_of(options: Options, mask: Mask | Array | None) -> str | None:
     """Text that changes with any option. Nothing shows whether a user's own method has changed."""
     method = options.method
-    if method.name == "custom" or not type(method).__module__.startswith("edgeseg."):
+    if method.name == "custom" or not method.is_built_in:
         return None
     hidden = None
     if mask is not None:

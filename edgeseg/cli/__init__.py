@@ -13,9 +13,33 @@ import warnings
 from PIL import Image
 
 import edgeseg
-from edgeseg.cli import calibrate, compile, demo, evaluate, plan, profiles, segment, tune, verify
+from edgeseg.cli import (
+    calibrate,
+    compile,
+    demo,
+    evaluate,
+    plan,
+    profiles,
+    refine,
+    segment,
+    select,
+    tune,
+    verify,
+)
 
-COMMANDS = (segment, demo, plan, profiles, compile, verify, calibrate, tune, evaluate)
+COMMANDS = (
+    segment,
+    select,
+    refine,
+    demo,
+    plan,
+    profiles,
+    compile,
+    verify,
+    calibrate,
+    tune,
+    evaluate,
+)
 
 
 def main(argv: list[str] | None = None) -> int:

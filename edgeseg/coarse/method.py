@@ -96,6 +96,11 @@ class Method(ABC):
     # which is still all that the method gets.
     keeps_things: ClassVar[bool] = False
 
+    @property
+    def is_built_in(self) -> bool:
+        """Whether it is one of the package's own classes."""
+        return type(self).__module__.startswith("edgeseg.")
+
     @abstractmethod
     def segment(self, image: WorkingImage, merging: bool) -> Regions:
         """Regions of any image from 1×1 up.

@@ -1,4 +1,4 @@
-"""Integer casts for kernels. To the type checker their results are plain ints."""
+"""Casts for kernels. To the type checker their results are plain numbers."""
 
 from collections.abc import Callable
 from typing import Any, cast
@@ -8,3 +8,4 @@ import numpy as np
 signed = cast(Callable[[Any], int], np.int64)
 # numba indexes with these without testing for a minus sign. Mixed with signed, they give floats.
 unsigned = cast(Callable[[Any], int], np.uint64)
+single = cast(Callable[[Any], float], np.float32)

@@ -10,6 +10,7 @@ from edgeseg.networks.unet import UNet
 
 # The head gives each half-size pixel the answers for the 2×2 picture pixels under it.
 BOUNDARIES = UNet("boundaries", 3, (32, 32, 48, 64, 80), (0, 2, 2, 2, 2), (16, 32, 48, 64))
+ON_A_LINE, NEAR_A_MAJOR_LINE = 0, 4  # the first of the four channels of each answer
 WEIGHT_BYTES = 2_300_000  # as float32, with the room that reading them takes
 CONTRAST_FLOOR = 16  # grey levels added to the deviation, so that flat pictures stay flat
 RIM = 2  # pixels along the frame repeat those inside, as the frame itself looks like a boundary
@@ -29,16 +30,21 @@ def probability(logits: Array) -> Array:
 
 def boundary_logits(rgb: Array, threads: int = 1) -> Array:
     """Float32 (h, w) log-odds of a boundary in uint8 (h, w, 3) `rgb`."""
-    head = BOUNDARIES.forward(_standardised(rgb), threads)
-    logits = np.empty(rgb.shape[:2], np.float32)
-    _unfold(head, logits)
+    return unfolded(BOUNDARIES.forward(standardised(rgb), threads), rgb.shape[:2])
+
+
+def unfolded(head: Array, shape: tuple[int, ...], channel: int = ON_A_LINE) -> Array:
+    """One of the head's answers as float32 log-odds for a picture of that shape."""
+    logits = np.empty(shape, np.float32)
+    _unfold(head[0], channel, logits)
     return logits
 
 
-def _standardised(rgb: Array) -> Array:
+def standardised(rgb: Array) -> Array:
+    """The network's input."""
     height, width = (side + side % 2 for side in rgb.shape[:2])
     features = feature_map(height, width, 3)
-    _fill_standardised(np.ascontiguousarray(rgb), features)
+    _fill_standardised(np.ascontiguousarray(rgb), features[0])
     return features
 
 
@@ -60,13 +66,12 @@ def _fill_standardised(rgb: ConstU8x3, features: F32x3) -> None:
 
 
 @kernel
-def _unfold(features: F32x3, logits: F32x2) -> None:
-    """Channels 0 to 3 are the 2×2 pixels. The others only serve training."""
+def _unfold(features: F32x3, channel: int, logits: F32x2) -> None:
     height, width = logits.shape
     rim = RIM if min(height, width) > 4 * RIM else 0
     for y in range(height):
         inner_y = min(max(y, rim), height - 1 - rim)
-        row, first = features[(inner_y >> 1) + 1], 2 * (inner_y & 1)
+        row, first = features[(inner_y >> 1) + 1], channel + 2 * (inner_y & 1)
         for x in range(width):
             inner_x = min(max(x, rim), width - 1 - rim)
             logits[y, x] = max(row[(inner_x >> 1) + 1, first + (inner_x & 1)], LEAST_LOGIT)

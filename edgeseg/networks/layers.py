@@ -1,7 +1,7 @@
-"""A network's two operations on feature maps.
+"""A network's operations on feature maps.
 
-A feature map is float32 (h + 2, w + 2, channels) with a border of zeros, so that the pixels under
-one row of a filter are one contiguous run of values.
+A feature map is float32 (pictures, h + 2, w + 2, channels) with a border of zeros, so that the
+pixels under one row of a filter are one contiguous run of values.
 """
 
 import functools
@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from edgeseg.native import kernel
-from edgeseg.native.arrays import F32, LANES, Array, F32x3
+from edgeseg.native.arrays import F32, LANES, Array, F32x4
 from edgeseg.native.lanes import load, multiply_add, store_at_least
 from edgeseg.native.threads import run_all
 
@@ -47,13 +47,16 @@ class _Convolution(NamedTuple):
     stride: int
     floor: float
     target: F32
+    height: int
     width: int
+    source_rows: int  # of one picture, with its border
+    border: int  # of the target
 
 
-def feature_map(height: int, width: int, channels: int) -> Array:
+def feature_map(height: int, width: int, channels: int, pictures: int = 1) -> Array:
     """A map with only its border filled in."""
-    features = _aligned_empty((height + 2, width + 2, channels))
-    features[:: height + 1] = features[:, :: width + 1] = 0
+    features = _aligned_empty((pictures, height + 2, width + 2, channels))
+    features[:, :: height + 1] = features[:, :, :: width + 1] = 0
     return features
 
 
@@ -65,18 +68,27 @@ def convolve(
     A filter of side 3 or 4 starts one pixel up and left of its output; side 4 needs even sizes.
     Each result is one thread's sum in a fixed order, so the thread count changes nothing.
     """
-    height, width = (-(-(padded - 2) // stride) for padded in source.shape[:2])
-    target = feature_map(height, width, layer.biases.size)
+    height, width = (-(-(padded - 2) // stride) for padded in source.shape[1:3])
+    target = feature_map(height, width, layer.biases.size, len(source))
     _, side, _, inputs, _ = layer.filters.shape
-    row_step = source.shape[1] * inputs
+    row_step = source.shape[2] * inputs
     values = source.reshape(-1)[row_step + inputs if side == 1 else 0 :]
     weights = layer.filters.reshape(-1), layer.biases
+    sizes, rows = (height, width, source.shape[1], 1), len(source) * height
     work = _Convolution(
-        values, row_step, inputs, *weights, side, stride, floor, target.ravel(), width
+        values, row_step, inputs, *weights, side, stride, floor, target.ravel(), *sizes
     )
-    bands = min(threads, height, 1 + height * width * layer.filters.size // _BAND_MULTIPLY_ADDS)
-    limits = itertools.pairwise(height * band // bands for band in range(bands + 1))
+    bands = min(threads, rows, 1 + rows * width * layer.filters.size // _BAND_MULTIPLY_ADDS)
+    limits = itertools.pairwise(rows * band // bands for band in range(bands + 1))
     run_all((functools.partial(_convolve, work, *band) for band in limits), threads)
+    return target
+
+
+def dense(rows: Array, layer: Layer, floor: float = -np.inf) -> Array:
+    """Apply a layer of side 1 to each of the float32 (n, inputs) `rows`."""
+    target = _aligned_empty((len(rows), layer.biases.size))
+    source = rows.reshape(-1), 0, rows.shape[1], layer.filters.reshape(-1), layer.biases
+    _convolve(_Convolution(*source, 1, 1, floor, target.ravel(), 1, len(rows), 1, 0), 0, 1)
     return target
 
 
@@ -85,12 +97,12 @@ def halve(source: Array, layer: Layer, threads: int = 1) -> Array:
 
     The networks learn on even sizes, where such a layer never reaches the border on those sides.
     """
-    if len(source) % 2:
-        source[-1] = source[-2]
     if source.shape[1] % 2:
         source[:, -1] = source[:, -2]
+    if source.shape[2] % 2:
+        source[:, :, -1] = source[:, :, -2]
     target = convolve(source, layer, threads, stride=2)
-    source[-1] = source[:, -1] = 0
+    source[:, -1] = source[:, :, -1] = 0
     return target
 
 
@@ -111,9 +123,13 @@ def _aligned_empty(shape: tuple[int, ...]) -> Array:
 @kernel
 def _convolve(work: _Convolution, first_row: int, end_row: int) -> None:
     """Six pixels at a time: their sums fill the registers of NEON and AVX2 without spilling."""
-    source, row_step, inputs, filters, biases, side, stride, floor, target, width = work
+    source, row_step, inputs, filters, biases, side, stride, floor, target = work[:9]
+    height, width, source_rows, border = work[9:]
     outputs, run, step, last = biases.size, side * inputs, stride * inputs, width - 1
-    for y in range(first_row, end_row):
+    for picture_row in range(first_row, end_row):
+        picture, y = divmod(picture_row, height)
+        top = picture * source_rows + y * stride
+        first = (picture_row + (2 * picture + 1) * border) * (width + 2 * border) + border
         for channel in range(0, outputs, LANES):
             for x0 in range(0, width, 6):
                 # Past the end of the row, the last pixel is simply worked out again.
@@ -121,7 +137,7 @@ def _convolve(work: _Convolution, first_row: int, end_row: int) -> None:
                 x4, x5 = min(x0 + 4, last), min(x0 + 5, last)
                 sum0 = sum1 = sum2 = sum3 = sum4 = sum5 = load(biases, channel)
                 for filter_row in range(side):
-                    row = (y * stride + filter_row) * row_step
+                    row = (top + filter_row) * row_step
                     taps = (channel * side + filter_row * LANES) * run
                     for tap in range(run):
                         weights, at = load(filters, taps + tap * LANES), row + tap
@@ -131,7 +147,7 @@ def _convolve(work: _Convolution, first_row: int, end_row: int) -> None:
                         sum3 = multiply_add(sum3, weights, source[np.uint64(at + x3 * step)])
                         sum4 = multiply_add(sum4, weights, source[np.uint64(at + x4 * step)])
                         sum5 = multiply_add(sum5, weights, source[np.uint64(at + x5 * step)])
-                start = ((y + 1) * (width + 2) + 1) * outputs + channel
+                start = first * outputs + channel
                 store_at_least(target, start + x0 * outputs, sum0, floor)
                 store_at_least(target, start + x1 * outputs, sum1, floor)
                 store_at_least(target, start + x2 * outputs, sum2, floor)
@@ -141,10 +157,11 @@ def _convolve(work: _Convolution, first_row: int, end_row: int) -> None:
 
 
 @kernel
-def _add_enlarged(fine: F32x3, coarse: F32x3) -> None:
-    for y in range(1, fine.shape[0] - 1):
-        for x in range(1, fine.shape[1] - 1):
-            own, above = fine[y, x], coarse[(y + 1) >> 1, (x + 1) >> 1]
-            for channel in range(0, own.size, LANES):
-                total = multiply_add(load(own, channel), load(above, channel), 1.0)
-                store_at_least(own, channel, total, 0.0)
+def _add_enlarged(fine: F32x4, coarse: F32x4) -> None:
+    for picture in range(len(fine)):
+        for y in range(1, fine.shape[1] - 1):
+            for x in range(1, fine.shape[2] - 1):
+                own, above = fine[picture, y, x], coarse[picture, (y + 1) >> 1, (x + 1) >> 1]
+                for channel in range(0, own.size, LANES):
+                    total = multiply_add(load(own, channel), load(above, channel), 1.0)
+                    store_at_least(own, channel, total, 0.0)

@@ -1,11 +1,14 @@
 """Pictures of a result, drawn straight into the memory of the Pillow image that is returned."""
 
+import io
+from typing import Annotated
+
 import numpy as np
 from PIL import Image
 
 from edgeseg.errors import checked_whole
 from edgeseg.native import helper, kernel
-from edgeseg.native.arrays import U32, Array, U8x3, U32x2
+from edgeseg.native.arrays import U32, Array, ArraySpec, ConstU8x2, U8x3, U32x2
 from edgeseg.output.regions import COLOURS, ConstLabelMap, measure_regions, tile_width
 from edgeseg.refinement.nearest import resized
 from edgeseg.source.internals import shared_image
@@ -13,11 +16,15 @@ from edgeseg.source.pixels import Pixels, nearest_indices, strips
 from edgeseg.source.strided import ByteImage
 
 Colour = tuple[int, int, int] | str
+_LabelsOrMask = Annotated[Array, ArraySpec(("uint8", "uint16", "uint32"), 2, readonly=True)]
+PREVIEW_SIDE = 800
 YELLOW = (255, 235, 0)
 _PIXELS_A_LINE = 1000  # an outline gets one pixel thicker for this many along the longer side
 
 
-def overlay(labels: Array, pixels: Pixels, colour: Colour, thickness: int | None) -> Image.Image:
+def overlay(
+    labels: Array, pixels: Pixels, colour: Colour, thickness: int | None, dims_0: bool = False
+) -> Image.Image:
     """The picture at the size of `labels`, with their boundaries on it."""
     if thickness is None:
         thickness = max(1, round(max(labels.shape) / _PIXELS_A_LINE))
@@ -26,11 +33,25 @@ def overlay(labels: Array, pixels: Pixels, colour: Colour, thickness: int | None
     canvas, image = shared_image("RGB", labels.shape[::-1])
     if labels.shape == pixels.shape:
         for rows, block in pixels.blocks():
-            _copy(ByteImage.of(block), tile_width(block), canvas[rows])
+            copy_colours(block, canvas[rows])
     else:
         _copy_reduced(pixels, canvas)
-    _outline(labels, thickness // 2, (thickness + 1) // 2, line, canvas.view(np.uint32)[..., 0])
+    words = canvas.view(np.uint32)[..., 0]
+    if dims_0:
+        _dim(labels, words)
+    _outline(labels, thickness // 2, (thickness + 1) // 2, line, words)
     return image
+
+
+def copy_colours(block: Array, canvas: Array) -> None:
+    """From (h, w, 3) with any strides to opaque (h, w, 4)."""
+    _copy(ByteImage.of(block), tile_width(block), canvas)
+
+
+def preview_bytes(image: Image.Image) -> bytes:
+    """For a notebook."""
+    image.save(file := io.BytesIO(), "PNG", compress_level=1)
+    return file.getvalue()
 
 
 def painted(labels: Array, palette: Array) -> Image.Image:
@@ -103,12 +124,20 @@ def _mark_differences(one: Array, other: Array, colour: int, target: U32) -> Non
 
 
 @kernel
-def _outline(labels: ConstLabelMap, before: int, after: int, colour: int, canvas: U32x2) -> None:
+def _outline(labels: _LabelsOrMask, before: int, after: int, colour: int, canvas: U32x2) -> None:
     """Colour a pixel if the labels `before` and `after` it differ, down or across."""
     for y in range(len(labels)):
         above, below = labels[max(y - before, 0)], labels[min(y + after, len(labels) - 1)]
         _mark_differences(above, below, colour, canvas[y])
         _mark_differences(labels[y], labels[y, before + after :], colour, canvas[y, before:])
+
+
+@kernel
+def _dim(mask: ConstU8x2, canvas: U32x2) -> None:
+    for y in range(len(mask)):
+        row, target = mask[y], canvas[y]
+        for x in range(row.size):
+            target[x] = target[x] if row[x] else np.uint32(target[x] >> 1 & 0x7F7F7F | 0xFF000000)
 
 
 @kernel

@@ -8,6 +8,7 @@ import functools
 import os
 import struct
 import zlib
+from collections.abc import Iterable
 from typing import IO, Annotated
 
 import numpy as np
@@ -39,6 +40,23 @@ def write_png(file: IO[bytes], labels: Array, keyword: str, text: str) -> None:
     bits, count, low, high = state.tolist()
     end = bits.to_bytes((count + 7 + 7) // 8, "little")  # seven zeros end the block
     _write_chunk(file, b"IDAT", end + struct.pack(">HH", high, low))
+    _write_chunk(file, b"IEND", b"")
+
+
+def write_colour_png(file: IO[bytes], shape: tuple[int, ...], blocks: Iterable[Array]) -> None:
+    """Write 8-bit grey, RGB or RGBA of (h, w, bands) from its strips. Pillow needs all at once."""
+    height, width, bands = shape
+    file.write(SIGNATURE)
+    kind = {1: 0, 3: 2, 4: 6}[bands]
+    _write_chunk(file, b"IHDR", struct.pack(">IIBBBBB", width, height, 8, kind, 0, 0, 0))
+    packer = zlib.compressobj(1, strategy=zlib.Z_RLE)
+    for block in blocks:
+        values = block.reshape(len(block), -1)
+        lines = np.ones((len(block), 1 + width * bands), np.uint8)  # filter 1: less the last pixel
+        lines[:, 1 : 1 + bands] = values[:, :bands]
+        np.subtract(values[:, bands:], values[:, :-bands], out=lines[:, 1 + bands :])
+        _write_chunk(file, b"IDAT", packer.compress(lines.data))
+    _write_chunk(file, b"IDAT", packer.flush())
     _write_chunk(file, b"IEND", b"")
 
 

@@ -1,6 +1,5 @@
 """The result of `edgeseg.run`."""
 
-import io
 import os
 from dataclasses import dataclass, field
 from numbers import Integral, Real
@@ -22,8 +21,6 @@ from edgeseg.saving import identity
 from edgeseg.source import ImageLike, path_of, source_of
 from edgeseg.source.header import Source
 from edgeseg.source.pixels import Pixels
-
-_PREVIEW_SIDE = 800
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,12 +50,11 @@ class Segmentation:
 
     def _repr_png_(self) -> bytes:
         try:
-            preview = self.overlay(max_side=_PREVIEW_SIDE)
+            preview = self.overlay(max_side=pictures.PREVIEW_SIDE)
         except EdgesegError:  # there is no picture, or its file has gone
-            labels = pictures.reduced(self.labels, _PREVIEW_SIDE)
+            labels = pictures.reduced(self.labels, pictures.PREVIEW_SIDE)
             preview = pictures.painted(labels, pictures.distinct_palette(labels))
-        preview.save(file := io.BytesIO(), "PNG", compress_level=1)
-        return file.getvalue()
+        return pictures.preview_bytes(preview)
 
     def regions(
         self, image: ImageLike | None = None, *, channels: str | None = None, colour: bool = True
@@ -122,7 +118,7 @@ class Segmentation:
         palette = pictures.mean_palette(self.labels, self._pixels(image, channels))
         return pictures.painted(pictures.reduced(self.labels, max_side), palette)
 
-    def stages(self, *, max_side: int = _PREVIEW_SIDE) -> Image.Image:
+    def stages(self, *, max_side: int = pictures.PREVIEW_SIDE) -> Image.Image:
         """The coarse map, the uncertain bands and the result, each at most `max_side` long."""
         from edgeseg.output.stages import stages_picture  # its fonts take long to import
 

@@ -23,7 +23,7 @@ class Options:
     max_memory: int | None
     max_time: float | None
     merge: bool
-    refiner: type[Refiner]
+    refiner: type[Refiner] | None  # None leaves it to the planner
     min_size: int
     weights: bool
 
@@ -37,7 +37,7 @@ class Options:
         max_memory: int | str | None = None,
         max_time: float | str | None = None,
         merge: bool = True,
-        refine: Mode = "cascade",
+        refine: Mode | None = None,
         min_size: int | None = None,
         weights: bool = True,
     ) -> "Options":
@@ -47,7 +47,7 @@ class Options:
             raise OptionError(f"scale is {scale!r}, but λ must be above 0 and at most 1.")
         if n_segments is not None and not merge:
             raise OptionError("n_segments is a cut of the merge tree: leave out merge=False.")
-        if refine not in list(REFINERS):
+        if refine not in [None, *REFINERS]:
             raise unknown_name("refinement", refine, REFINERS)
         chosen = method_of((device.method or DEFAULT_METHOD) if method is None else method)
         if chosen.needs_weights and not weights:
@@ -62,7 +62,7 @@ class Options:
             None if max_memory is None else parse_bytes(max_memory),
             None if max_time is None else parse_seconds(max_time),
             bool(merge),
-            REFINERS[refine],
+            REFINERS[refine] if refine else None,
             checked_whole(min_size, "min_size") if min_size else 0,
             bool(weights),
         )

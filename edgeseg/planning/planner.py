@@ -21,6 +21,7 @@ from edgeseg.source.header import Decoding, Header
 
 _INTERACTIVE = 0.05  # seconds on the reference machine
 _TIRESOME = 2.0  # seconds on the device
+_WORTH_LEARNED_EDGES = 1 / 4  # at a larger λ, a coarse cell leaves them little to decide
 _ALPHA_ADVICE = " That allows for any transparency; with simple transparency, less will do."
 _UNSEEN_ALPHA = (
     "the transparency is unknown until it is decoded: if it is too intricate for the budget, "
@@ -32,7 +33,7 @@ def make_plan(
     stages: tuple[Stage, ...], header: Header, options: Options, will_run: bool = True
 ) -> tuple[Recipe, Plan]:
     """The best recipe that fits and its report, or `BudgetError`. It reads no pixels."""
-    is_plain = options.keeps_things and type(options.method).__module__.startswith("edgeseg.")
+    is_plain = options.keeps_things and options.method.is_built_in
     if is_plain and not (header.box or any(stage.holds_data for stage in stages)):
         planner = _known_planner(stages, header, options, machine.cores())  # type: ignore[arg-type]
     else:
@@ -131,8 +132,18 @@ class Planner:
                 else:
                     quick = self._in_time(rungs)
                 # Rounding can make a slightly smaller working image cost more.
-                return _with_threads(quick if fits(quick) else top, fits)
+                return _with_threads(self._with_edges(quick if fits(quick) else top, fits), fits)
         return None
+
+    def _with_edges(self, recipe: Recipe, fits: Callable[[Recipe], bool]) -> Recipe:
+        """Time that is left once all the detail is bought goes to the edge networks."""
+        options, learned = self.options, recipe._replace(learned_edges=True)
+        has_all = options.scale or recipe.scale >= self.scales.finest
+        is_open = options.weights and not (options.refiner or self.fixed or recipe.lean)
+        if not (is_open and has_all and recipe.coarse_scale <= _WORTH_LEARNED_EDGES):
+            return recipe
+        is_in_time = learned.seconds() <= (options.time_target or 0)
+        return learned if is_in_time and fits(learned) else recipe
 
     def _in_time(self, *ladders: list[Recipe]) -> Recipe:
         """The first that meets the time target, but never much worse to no purpose."""

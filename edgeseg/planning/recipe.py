@@ -9,6 +9,8 @@ from edgeseg.cost import Cost, Shape
 from edgeseg.planning import machine
 from edgeseg.planning.options import Options
 from edgeseg.planning.plan import StagePlan
+from edgeseg.refinement.cascade import Cascade
+from edgeseg.refinement.learned import Learned
 from edgeseg.refinement.refiner import Refiner
 from edgeseg.source.decoders import HEAP_BLOCK
 from edgeseg.source.header import Decoding, Header
@@ -52,6 +54,7 @@ class Recipe(NamedTuple):
     decoding: Decoding
     lean: bool = False
     threads: int = 1
+    learned_edges: bool = False  # whether the edge networks lead the cascade unasked
 
     @property
     def working_shape(self) -> Shape:
@@ -75,7 +78,9 @@ class Recipe(NamedTuple):
         return min(self.threads, machine.cores())
 
     def refiner(self, threads: int) -> Refiner:
-        return self.options.refiner(threads, self.lean)
+        return (self.options.refiner or (Learned if self.learned_edges else Cascade))(
+            threads, self.lean
+        )
 
     def estimate(self) -> tuple[StagePlan, ...]:
         """Each stage's memory bound and time on the device.

@@ -21,7 +21,7 @@ def report(recipe: Recipe, roomy: Recipe, useful: float) -> Plan:
         method=options.method.name,
         settings=repr(options.method),
         merge=options.merge,
-        refine=options.refiner.name,
+        refine=recipe.refiner(1).name,
         threads=recipe.threads,
         lean_buffers=recipe.lean,
         decode_shrink=recipe.decoding.shrink,

@@ -16,9 +16,9 @@ from edgeseg.native.arrays import I32, U8, Array, I32x2, LabelMap, LabelRow, U8x
 from edgeseg.native.casts import signed, unsigned
 
 # Columns of the table of uncertain cells: where it is, its uncertain neighbours' rows in the table,
-# and, once its graph is built, the node of a seed beside it that has its label.
-COLUMNS = 7
-ROW, COLUMN, LEFT, RIGHT, UP, DOWN, ANCHOR = range(COLUMNS)
+# and, once its graph is built, the nodes of seeds beside it with its label and with another.
+COLUMNS = 8
+ROW, COLUMN, LEFT, RIGHT, UP, DOWN, ANCHOR, RIVAL = range(COLUMNS)
 CERTAIN = -1
 _INTERIOR, _BOUNDARY, _UNCERTAIN = range(3)
 _RING = ((-1, -1), (-1, 0), (-1, 1), (0, -1), (0, 1), (1, -1), (1, 0), (1, 1))

@@ -7,22 +7,23 @@ nothing, can run on any number of threads with the same result.
 
 import functools
 from dataclasses import dataclass, field
+from typing import ClassVar
 
 import numpy as np
 
 from edgeseg.cost import Cost, Shape
 from edgeseg.native.arrays import Array
 from edgeseg.native.threads import share
-from edgeseg.refinement import band, band_graph, seams
+from edgeseg.refinement import band, band_graph, evidence, seams
 from edgeseg.refinement.band import Step, Window
 from edgeseg.refinement.nearest import enlarge, split_rows
-from edgeseg.refinement.refiner import Refiner
+from edgeseg.refinement.refiner import Mode, Refiner
 from edgeseg.source.header import Header, Picture
 from edgeseg.source.pixels import WIDEST_SPREAD, nearest_indices
 from edgeseg.structures.counting_sort import Sorting
 
 _FEWEST_CELLS, _MOST_CELLS = 3072, 32768
-_BYTES_A_CELL = 4 * band.COLUMNS + 34 * band_graph.MOST_NODES_A_CELL
+_BYTES_A_CELL = 4 * band.COLUMNS + 8 * evidence.SIDES + 34 * band_graph.MOST_NODES_A_CELL
 _LEAN = 4  # a lean workspace is this many times smaller
 
 
@@ -38,14 +39,15 @@ class Workspace:
         self.graph = band_graph.Graph(ys, xs, parent, prior, edges, sizes)
         self.colours, self.weights = np.empty((nodes, 4), np.uint8), np.empty(nodes, np.uint16)
         self.sorting = Sorting.empty(band_graph.WEIGHT_LEVELS, nodes)
+        self.sides = np.empty((cells, evidence.SIDES), np.int64)
         self.row = np.empty(shape[1] + 1, np.int32)
 
 
 @dataclass(frozen=True)
 class Cascade(Refiner):
-    """The default refiner. One that is used again keeps its buffers."""
+    """The refiner of `run`. One that is used again keeps its buffers."""
 
-    name = "cascade"
+    name: ClassVar[Mode] = "cascade"
     _workspaces: dict[Shape, list[Workspace]] = field(default_factory=dict, compare=False)
 
     def cost(self, header: Header, coarse: Shape) -> Cost:
@@ -61,8 +63,9 @@ class Cascade(Refiner):
         if shape not in self._workspaces:
             self._workspaces[shape] = [Workspace(shape, self.lean) for _ in range(self.threads)]
         enlarge(coarse, labels, all_steps[0].cell if all_steps else 1)
-        for index, step in enumerate(all_steps):
-            _take_step(picture, None if index else coarse, labels, step, self._workspaces[shape])
+        for step in all_steps:
+            shapes = evidence.Shapes.of(coarse, step.cell, shape[0])
+            _take_step(picture, shapes, labels, step, self._workspaces[shape])
 
     def uncertain(self, coarse: Array, shape: Shape) -> Array:
         all_steps = steps(shape, coarse.shape)
@@ -93,13 +96,17 @@ def steps(shape: Shape, coarse: Shape) -> list[Step]:
 
 
 def _take_step(
-    picture: Picture, coarse: Array | None, labels: Array, step: Step, workspaces: list[Workspace]
+    picture: Picture,
+    shapes: evidence.Shapes,
+    labels: Array,
+    step: Step,
+    workspaces: list[Workspace],
 ) -> None:
     height, width = labels.shape
     columns, counts = -(-width // step.cell), np.empty(-(-height // step.cell), np.int32)
     band.count_boundary_cells(labels, step.cell, columns, band.flag_rows(columns)[0], counts)
     windows = seams.windows_of(counts, len(workspaces[0].band))
-    refine = functools.partial(_refine_window, picture, coarse, labels, step, workspaces)
+    refine = functools.partial(_refine_window, picture, shapes, labels, step, workspaces)
     share(refine, windows, len(workspaces))
     for _, seam in windows:
         _split(labels, step, seam, min(seam + 1, len(counts)), workspaces[0])
@@ -114,7 +121,7 @@ def _capacity(shape: Shape, lean: bool) -> int:
 
 def _refine_window(
     picture: Picture,
-    coarse: Array | None,
+    shapes: evidence.Shapes,
     labels: Array,
     step: Step,
     workspaces: list[Workspace],
@@ -127,11 +134,11 @@ def _refine_window(
     if len(cells):
         band_graph.build_graph(labels, step, cells, graph)
         ys, xs, colours = (each[: graph.sizes[0]] for each in (graph.ys, graph.xs, work.colours))
-        if coarse is not None:
-            prior = graph.prior[: len(cells) * step.split**2]
-            band_graph.follow_coarse(coarse, *picture.pixels.shape, size, ys, xs, prior)
         picture.sample(ys, xs, min(size // 2, WIDEST_SPREAD), colours)
-        band_graph.follow_colours(cells, step.split**2, colours, graph.prior)
+        evidence.share_anchors(cells, step.split**2, graph.prior)
+        evidence.pool_colours(cells, step.split**2, colours, graph.prior, work.sides)
+        evidence.weigh(labels, step, cells, shapes, colours, work.sides, graph.prior)
+        evidence.follow_clear_colours(cells, step.split**2, colours, graph.prior)
         band_graph.propagate(graph, colours, work.weights, work.sorting)
     _split(labels, step, *window, work)
     band_graph.write_band(labels, *step, cells, graph.parent)

@@ -9,6 +9,7 @@ from edgeseg.cost import Cost, Shape
 from edgeseg.native.arrays import Array, label_dtype
 from edgeseg.refinement import masking
 from edgeseg.refinement.cascade import Cascade
+from edgeseg.refinement.learned import Learned
 from edgeseg.refinement.nearest import Nearest
 from edgeseg.refinement.paper import Paper
 from edgeseg.refinement.refiner import Refiner
@@ -16,7 +17,9 @@ from edgeseg.refinement.runs import count_runs
 from edgeseg.source.header import Header, Picture
 from edgeseg.source.pixels import strips
 
-REFINERS: dict[str, type[Refiner]] = {each.name: each for each in (Cascade, Paper, Nearest)}
+REFINERS: dict[str, type[Refiner]] = {
+    each.name: each for each in (Learned, Cascade, Paper, Nearest)
+}
 
 
 class Demands(NamedTuple):

@@ -8,7 +8,7 @@ from edgeseg.cost import Cost, Shape
 from edgeseg.native.arrays import Array
 from edgeseg.source.header import Header, Picture
 
-Mode = Literal["cascade", "paper", "nearest"]
+Mode = Literal["learned", "cascade", "paper", "nearest"]
 
 
 @dataclass(frozen=True)

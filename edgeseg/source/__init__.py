@@ -1,13 +1,16 @@
 """The first stage: whatever the user has, as a header to plan from and pixels to read."""
 
 import io
+import math
 import os
 from pathlib import Path
 from typing import IO, Any
 
+import numpy as np
 from numpy.typing import ArrayLike
 from PIL import Image
 
+from edgeseg.cost import Shape
 from edgeseg.errors import BudgetError, OptionError
 from edgeseg.native.arrays import Array
 from edgeseg.source.arrays import ArraySource, as_array
@@ -15,7 +18,9 @@ from edgeseg.source.files import FileSource, file_behind
 from edgeseg.source.header import Source
 from edgeseg.source.images import ImageSource, PillowSource, lock_for
 from edgeseg.source.mask import PACKED_AT_ONCE, Mask
+from edgeseg.source.orientation import check_shape
 from edgeseg.source.pixels import strip_pixels
+from edgeseg.source.rough import Letterbox, RoughMask, colour_mask
 from edgeseg.source.yuv import YuvSource, is_yuv
 
 ImageLike = str | os.PathLike[str] | IO[bytes] | Image.Image | ArrayLike
@@ -64,17 +69,45 @@ def read_mask(mask: object, budget: int | None = None) -> tuple[Mask | Array | N
     source = _picture_source(mask)
     shape, (scratch, _, kept) = source.header.shape, source.header.decodings[0].cost
     held = scratch + kept + _MASK_STRIP_BYTES * strip_pixels(shape, PACKED_AT_ONCE)
-    if budget is not None and (needed := held + Mask.memory_bytes(shape)) > budget:
-        raise BudgetError(
-            f"reading the mask alone takes {needed} bytes, but the budget is {budget}: raise "
-            "max_memory, or save the mask in grey or pass it as an array.",
-            needed,
-        )
+    _check_room(held + Mask.memory_bytes(shape), budget)
     decoded = source.decode(briefly=True)
     if decoded.view is not None and decoded.image.format in ("PNG", "JPEG", "BMP", "PPM"):
         # Those pages are gone before the labels come, whose 2 bytes a pixel are in every plan.
         held -= min(decoded.view.shape[2], 2) * shape[0] * shape[1]
     return decoded.as_mask(), held
+
+
+def read_rough(
+    mask: object, picture: Shape, letterbox: Letterbox, budget: int | None
+) -> tuple[RoughMask, int]:
+    """Any rough mask for a picture of that shape, and the bytes to plan for it."""
+    is_lossy = False
+    if _is_picture(mask):
+        source = _picture_source(mask)
+        (scratch, _, kept), pixels = source.header.decodings[0].cost, math.prod(source.header.shape)
+        _check_room(scratch + kept + 2 * pixels, budget)
+        decoded = source.decode()
+        if decoded.view is None:  # Pillow's copy, and the pieces that it is joined from
+            kept += 2 * pixels * (1 if decoded.image.mode in "1LP" else 4)
+        _check_room(held := scratch + kept + pixels * (decoded.image.mode in "1P"), budget)
+        array, is_lossy = decoded.as_values(), decoded.is_lossy
+    else:
+        array, held = as_array(mask)
+    if array.dtype == np.uint8 and array.ndim == 3 and array.shape[2] <= 4 < array.shape[0]:
+        array, given = colour_mask(array, is_lossy), array
+        held += array.nbytes * (not np.may_share_memory(array, given))
+    rough = RoughMask(array, picture, letterbox, is_lossy)
+    check_shape(rough)
+    return rough, held
+
+
+def _check_room(needed: int, budget: int | None) -> None:
+    if budget is not None and needed > budget:
+        raise BudgetError(
+            f"reading the mask alone takes {needed} bytes, but the budget is {budget}: raise "
+            "max_memory, or save the mask in grey or pass it as an array.",
+            needed,
+        )
 
 
 def path_of(image: object) -> Path | None:

@@ -34,6 +34,7 @@ class Header(NamedTuple):
     mask_runs: int | None = None  # at least `Mask.runs`; None without a mask
     unseen_alpha: bool = False  # `mask_runs` is the worst case, as the alpha is not decoded yet
     mask_pixels: int = 0  # about how many are inside the mask
+    has_alpha: bool = False  # whether the input itself may hide pixels
     box: Box | None = None  # the part that is worked on, where a mask leaves out most of the rest
 
     @property
@@ -103,6 +104,7 @@ class Source(ABC):
 
     header: Header
     path: Path | None = None  # the file that it came from, if that is known
+    turn: tuple[bool, ...] | None = None  # how a photo is turned upright: see `pillow.turn_of`
     _mask: Mask | None
 
     def use_mask(self, mask: Mask | Array | None) -> None:
@@ -111,6 +113,7 @@ class Source(ABC):
         self._mask = self._visible(Mask.of(mask, shape))
         if mask is not None:  # a reduced decode has a mask of its own size too
             header = header.keeping(min(len(header.decodings), 2) * Mask.memory_bytes(shape))
+        header = header._replace(has_alpha=header.unseen_alpha or bool(self._mask))
         checkerboard = header._replace(mask_runs=shape[0] * ((shape[1] + 1) // 2))
         self.header = checkerboard if header.unseen_alpha else header.under(self._mask)
 

@@ -52,7 +52,8 @@ class PillowSource(Source):
             tiff.check(image, self.name)
         else:
             with reporting(self.name):
-                shape = image.size if pillow.turn_of(image)[0] else shape
+                self.turn = pillow.turn_of(image)
+            shape = image.size if self.turn[0] else shape
         self._has_unseen_alpha = image.has_transparency_data and file_bytes is not None
         header = Header(shape, unseen_alpha=self._has_unseen_alpha)
         if file_bytes is not None:

@@ -10,6 +10,7 @@ from edgeseg.errors import ImageError
 from edgeseg.native import helper, kernel
 from edgeseg.native.arrays import I32, Array, I64x2, U8x2
 from edgeseg.source.pixels import Box, shape_of, strip_pixels, strips
+from edgeseg.source.softness import HALF, is_soft
 
 PACKED_AT_ONCE = 1 << 18
 _FAINT = 16  # alpha is unseen up to the picture's highest over this
@@ -67,6 +68,8 @@ class Mask:
             )
         if isinstance(mask, Mask):
             return mask
+        if mask.dtype == np.uint8 and is_soft(mask.__getitem__, shape):
+            return cls.pack(shape, lambda rows: mask[rows] > HALF)
         return cls.pack(shape, lambda rows: mask[rows].astype(bool, copy=False))
 
     @staticmethod

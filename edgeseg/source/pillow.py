@@ -12,6 +12,7 @@ from edgeseg.source.internals import shared_image
 from edgeseg.source.levels import Levels, pixels_of
 from edgeseg.source.mask import Mask
 from edgeseg.source.pixels import STRIP_PIXELS, WIDEST_SPREAD, Pixels, strip_pixels
+from edgeseg.source.softness import HALF, is_soft
 
 # EXIF orientation: whether to swap the axes, then whether to flip the rows and the columns.
 _TURNS = dict(
@@ -26,6 +27,13 @@ def turn_of(image: Image.Image) -> tuple[bool, ...]:
     """How the stored pixels become upright."""
     # The PNG class would decode the whole file to look for EXIF after the pixels.
     return _TURNS.get(Image.Image.getexif(image).get(ExifTags.Base.Orientation, 1), UPRIGHT)
+
+
+def upright(stored: Array, turn: tuple[bool, ...]) -> Array:
+    """A view of stored pixels."""
+    swap, flip_rows, flip_columns = turn
+    swapped = stored.swapaxes(0, 1) if swap else stored
+    return swapped[:: -1 if flip_rows else 1, :: -1 if flip_columns else 1]
 
 
 def is_plain(image: Image.Image) -> bool:
@@ -48,13 +56,14 @@ class Decoded(Pixels):
 
     def __init__(self, image: Image.Image, stored: Array | None = None) -> None:
         self.image, self.turn = image, turn_of(image)
-        self.view = None if stored is None else self._upright(stored)
+        self.is_lossy = image.format in _LOSSY
+        self.view = None if stored is None else upright(stored, self.turn)
         height, width = (image.height, image.width) if stored is None else stored.shape[:2]
         self.shape = (width, height) if self.turn[0] else (height, width)
 
     def pixels(self, mask: Mask | None) -> Pixels:
         """The colours, under the range rule."""
-        levels = Levels() if self.image.format in _LOSSY else None
+        levels = Levels() if self.is_lossy else None
         if self.view is not None and is_plain(self.image):
             return pixels_of(self.view[..., :3], mask, levels)
         self._levels = levels or Levels.find(self._colour, self.shape, mask)
@@ -69,14 +78,31 @@ class Decoded(Pixels):
         return Mask.visible(self.shape, self._alpha, within) if has_alpha else within
 
     def as_mask(self) -> Mask | Array:
-        """Its transparency, or else all that is not black."""
-        black = 127 if self.image.format in _LOSSY else 0
+        """Its transparency, or else all that is not black: of a soft mask, its brighter half."""
 
-        def is_lit(rows: slice) -> Array:
-            return functools.reduce(np.maximum, np.moveaxis(self._colour(rows), 2, 0)) > black
+        def light(rows: slice) -> Array:
+            return functools.reduce(np.maximum, np.moveaxis(self._colour(rows), 2, 0))
 
-        mask = self.visible(None) or Mask.pack(self.shape, is_lit)
-        return mask or np.broadcast_to(True, self.shape)
+        if mask := self.visible(None):
+            return mask
+        is_grey = self.image.mode[0] in "LRP" and self.low_bytes is None
+        black = HALF if self.is_lossy or (is_grey and is_soft(light, self.shape)) else 0
+        return Mask.pack(self.shape, lambda rows: light(rows) > black) or np.broadcast_to(
+            True, self.shape
+        )
+
+    def as_values(self) -> Array:
+        """(h, w) or (h, w, bands) as they are stored. A palette of many greys gives the greys."""
+        image = self.image
+        stored = upright(np.asarray(image), self.turn) if self.view is None else self.view
+        if image.mode == "P":
+            palette = np.reshape(image.getpalette() or [0] * 3, (-1, 3)).astype(np.uint8)
+            if not np.ptp(palette, axis=1).any():
+                greys = palette[:, 0].take(stored.reshape(self.shape), mode="clip")
+                return greys if is_soft(greys.__getitem__, self.shape) else stored
+        if image.mode == "1":
+            return stored.view(np.uint8) != 0
+        return stored[..., : len(image.mode.rstrip("X"))] if stored.ndim == 3 else stored
 
     def _colour(self, rows: slice) -> Array:
         samples = self._samples(rows)[..., :3]
@@ -99,16 +125,11 @@ class Decoded(Pixels):
         box = (start, 0, stop, width) if swap else (0, start, width, stop)
         left, top, right, bottom = box
         if image.mode[0] in "IF":  # grey of more than 8 bits, which `convert` would clip
-            return self._upright(np.asarray(image.crop(box))[..., None])
+            return upright(np.asarray(image.crop(box))[..., None], self.turn)
         corner = -left, -top
         if not is_plain(image):
             mode = "RGBA" if image.has_transparency_data else "RGB"
             image, corner = image.crop(box).convert(mode), (0, 0)
         block, target = shared_image(image.mode, (right - left, bottom - top))
         target.paste(image, corner)
-        return self._upright(block)
-
-    def _upright(self, stored: Array) -> Array:
-        swap, flip_rows, flip_columns = self.turn
-        swapped = stored.swapaxes(0, 1) if swap else stored
-        return swapped[:: -1 if flip_rows else 1, :: -1 if flip_columns else 1]
+        return upright(block, self.turn)

@@ -47,7 +47,7 @@ class Stream:
         max_memory: int | str | None = None,
         max_time: float | str | None = None,
         merge: bool = True,
-        refine: Mode = "cascade",
+        refine: Mode | None = None,
         min_size: int | None = None,
         weights: bool = True,
         mask: MaskLike | None = None,

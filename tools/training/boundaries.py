@@ -10,7 +10,7 @@ from torch.nn import functional
 from edgeseg.networks.boundaries import BOUNDARIES, CONTRAST_FLOOR
 from tools.training.boundary_samples import SIDE, Example, draw_sample
 from tools.training.drawn import draw_scene
-from tools.training.scenes import read_scenes
+from tools.training.scenes import read_photos, scene_of
 from tools.training.unet import TorchUNet
 
 BATCH = 8
@@ -26,19 +26,19 @@ entropy = functional.binary_cross_entropy_with_logits
 class Boundaries(nn.Module):
     """The network, with coarse outputs that only help it learn."""
 
-    description, steps = BOUNDARIES, 40_000
+    name, steps = BOUNDARIES.name, 40_000
 
     def __init__(self) -> None:
         super().__init__()
-        self.network = TorchUNet(self.description)
-        self.guess = nn.ModuleList(nn.Conv2d(each, 2, 1) for each in self.description.decoded[1:])
+        self.network = TorchUNet(BOUNDARIES)
+        self.guess = nn.ModuleList(nn.Conv2d(each, 2, 1) for each in BOUNDARIES.decoded[1:])
         for output in (self.network.head, *self.guess):
             nn.init.constant_(output.bias, -2)
 
     @staticmethod
     def read_examples(data: Path, random: np.random.Generator) -> list[Example]:
         """The photos, then the drawn scenes."""
-        photos = list(read_scenes(data))
+        photos = list(map(scene_of, read_photos(data)))
         drawn = [draw_scene(photos, random) for _ in range(DRAWN_SCENES)]
         return [Example.of(scene) for scene in photos + drawn]
 

@@ -1,4 +1,4 @@
-"""Muon on a network's hidden convolutions, and AdamW on its other parameters."""
+"""Muon on a network's hidden layers, and AdamW on its other parameters."""
 
 import torch
 from torch import Tensor, nn
@@ -12,6 +12,7 @@ class Optimiser:
     def __init__(self, model: nn.Module, steps: int) -> None:
         self.model, self.steps = model, steps
         self.hidden = [each[0].weight for each in model.modules() if isinstance(each, Layer)]
+        self.hidden += [each.weight for each in model.modules() if isinstance(each, nn.Linear)]
         self.momenta = [torch.zeros_like(weight) for weight in self.hidden]
         hidden = set(self.hidden)
         others = [each for each in model.parameters() if each not in hidden]

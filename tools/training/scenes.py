@@ -25,30 +25,43 @@ class Scene(NamedTuple):
     levels: Array  # (levels, h, w) uint8, the coarsest first
 
 
-def read_scenes(data: Path) -> Iterator[Scene]:
-    """The photos of `data`/scenes that have a mask, in order of name.
+class Photo(NamedTuple):
+    """A photo at its own size, and its masks as COCO's run lengths."""
 
-    Even doubtful masks are kept: leaving a real boundary out does more harm.
-    """
+    rgb: Array
+    runs: list[Array]
+    scores: Array  # how good SAM thought each mask, and how stable
+
+    def mask(self, index: int, size: tuple[int, int] | None = None) -> Array:
+        """One mask without its specks, at the photo's size or at another (width, height)."""
+        runs, own_size = self.runs[index], self.rgb.shape[1::-1]
+        columns = np.repeat(np.arange(len(runs), dtype=np.uint8) % 2 * 255, runs)
+        soft = cv2.resize(columns.reshape(own_size).T, size or own_size)
+        return cv2.GaussianBlur(soft, (0, 0), 1.0) > 127
+
+
+def read_photos(data: Path) -> Iterator[Photo]:
+    """The photos of `data`/scenes that have a mask, in order of name."""
     root = data / "scenes"
     if not (root / "masks.json.gz").is_file():
         raise SystemExit(f"There are no training scenes in {root}. Name the data folder.")
     entries = json.loads(gzip.decompress((root / "masks.json.gz").read_bytes()))
     for name, entry in sorted(entries.items()):
-        height, width = entry["size"]
-        zoom = (PIXELS / (height * width)) ** 0.5
-        size = round(zoom * width), round(zoom * height)
-        masks = [_decoded(mask["counts"], entry["size"], size) for mask in entry["masks"]]
-        if masks:
-            photo = Image.open(root / "images" / name).convert("RGB")
-            yield Scene(np.asarray(photo.resize(size, Image.Resampling.LANCZOS)), _levels(masks))
+        if masks := entry["masks"]:
+            yield Photo(
+                np.asarray(Image.open(root / "images" / name).convert("RGB")),
+                [np.array(mask["counts"], np.int32) for mask in masks],
+                np.array([(mask["score"], mask["stability"]) for mask in masks]),
+            )
 
 
-def _decoded(counts: list[int], shape: list[int], size: tuple[int, int]) -> Array:
-    """A mask from COCO's run lengths, at another size and without its specks."""
-    columns = np.repeat(np.arange(len(counts), dtype=np.uint8) % 2 * 255, counts)
-    soft = cv2.resize(columns.reshape(shape[::-1]).T, size, interpolation=cv2.INTER_LINEAR)
-    return cv2.GaussianBlur(soft, (0, 0), 1.0) > 127
+def scene_of(photo: Photo) -> Scene:
+    """Even doubtful masks are kept: leaving a real boundary out does more harm."""
+    height, width, _ = photo.rgb.shape
+    zoom = (PIXELS / (height * width)) ** 0.5
+    size = round(zoom * width), round(zoom * height)
+    rgb = np.asarray(Image.fromarray(photo.rgb).resize(size, Image.Resampling.LANCZOS))
+    return Scene(rgb, _levels([photo.mask(index, size) for index in range(len(photo.runs))]))
 
 
 def _levels(masks: list[Array]) -> Array:

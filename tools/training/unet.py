@@ -23,6 +23,7 @@ class TorchUNet(nn.Module):
 
     def __init__(self, net: UNet) -> None:
         super().__init__()
+        self.name = net.name
         self.down = nn.ModuleList([Layer(net.inputs, net.widths[0], side=4, stride=2)])
         self.down.extend(Layer(*pair, stride=2) for pair in itertools.pairwise(net.widths))
         self.encode = nn.ModuleList(
@@ -32,7 +33,7 @@ class TorchUNet(nn.Module):
         below = (*net.decoded[1:], net.widths[-1])
         self.up = nn.ModuleList(map(Layer, below, net.widths, itertools.repeat(1)))
         self.decode = nn.ModuleList(map(Layer, net.widths, net.decoded))
-        self.head = nn.Conv2d(net.decoded[0], LANES, 3, padding=1)
+        self.head = nn.Conv2d(net.decoded[0], LANES, net.head_side, padding="same")
 
     def forward(self, features: Tensor) -> tuple[Tensor, list[Tensor]]:
         """The head's map, and what each level ends with, finest first."""

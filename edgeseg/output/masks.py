@@ -1,0 +1,64 @@
+"""Masks, mattes and cut-outs as ordinary files."""
+
+import contextlib
+import os
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from PIL import Image
+
+from edgeseg.errors import OptionError
+from edgeseg.native.arrays import Array
+from edgeseg.output.png import write_colour_png
+from edgeseg.saving import identity, replacing
+from edgeseg.source.pixels import strips
+
+PathLike = str | os.PathLike[str]
+MASKS, CLEAR_PICTURES = (".png", ".npy"), (".png", ".webp")
+PICTURES = (*CLEAR_PICTURES, ".jpg", ".jpeg")
+
+
+def check_target(path: PathLike, suffixes: tuple[str, ...], *inputs: PathLike | None) -> str:
+    """The name's ending, which must be one of those. The file must be none of the inputs."""
+    name = repr(os.fspath(path))
+    if (suffix := Path(path).suffix.lower()) not in suffixes:
+        raise OptionError(f"cannot write {name}: end it in {' or '.join(suffixes)}.")
+    if identity(path) in map(identity, filter(None, inputs)):
+        raise OptionError(
+            f"writing {name} would replace a file that is needed: choose another name."
+        )
+    return suffix
+
+
+def write_picture(path: PathLike, image: Image.Image) -> None:
+    """In the format that the name asks for, whole or not at all."""
+    kind = Image.registered_extensions()[Path(path).suffix.lower()]
+    options: dict[str, Any] = {"compress_level": 1} if kind == "PNG" else {"quality": 92}
+    with replacing(path) as file:
+        image.save(file, kind, **options)
+
+
+def write_mask(path: PathLike, mask: Array, like: PathLike | None = None) -> None:
+    """Booleans become 0 and 255. The palette or colours of the file `like` carry over."""
+    if Path(path).suffix.lower() == ".npy":
+        with replacing(path) as file:
+            np.save(file, mask)
+        return
+    palette, is_coloured = None, False
+    with contextlib.suppress(OSError), Image.open(like or "") as given:
+        palette, is_coloured = given.getpalette(), given.mode.startswith("RGB")
+    if mask.dtype == bool:
+        blocks = (mask[rows] * np.uint8(255) for rows in strips(mask.shape))
+        with replacing(path) as file:
+            write_colour_png(file, (*mask.shape, 1), blocks)
+        return
+    if is_coloured and mask.dtype == np.int32:
+        image = Image.frombytes("RGB", mask.shape[::-1], mask.astype("<i4").data, "raw", "BGRX")
+    elif 0 <= mask.min() <= (largest := mask.max()) < 1 << 16:
+        image = Image.fromarray(mask.astype(np.uint8 if largest < 256 else np.uint16, copy=False))
+        if palette:
+            image.putpalette(palette)
+    else:
+        raise OptionError("a PNG holds only labels from 0 to 65,535: write these to a .npy file.")
+    write_picture(path, image)

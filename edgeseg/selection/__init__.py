@@ -1,0 +1,1 @@
+"""One object from taps, a box or a rough mask."""

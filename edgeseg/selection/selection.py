@@ -1,0 +1,180 @@
+"""The result of `edgeseg.select`."""
+
+import dataclasses
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+from PIL import Image
+
+from edgeseg.caching import cached_property
+from edgeseg.enlarging import Sharpen
+from edgeseg.errors import OptionError
+from edgeseg.native.arrays import Array
+from edgeseg.output import masks, pictures
+from edgeseg.output.png import write_colour_png
+from edgeseg.pipeline import Job
+from edgeseg.planning.options import Options
+from edgeseg.planning.plan import Plan
+from edgeseg.planning.planner import Planner
+from edgeseg.saving import replacing
+from edgeseg.selection.cutout import cutout_strips, ground_for
+from edgeseg.selection.frames import Frame, Sketch
+from edgeseg.selection.overlay import selection_overlay
+from edgeseg.selection.prompts import Prompts, checked_points
+from edgeseg.selection.stages import SELECTING, SelectJob
+from edgeseg.source import read_rough
+from edgeseg.source.header import Header, Source
+from edgeseg.source.internals import shared_image
+from edgeseg.source.pixels import strips
+from edgeseg.source.rough import RoughMask
+
+_GUESS_PIXELS = 400_000
+_SOFT_MARGIN = 0.04  # of an object's longer side: how far hair and blur may reach past its mask
+_LEAST_MARGIN = 16
+
+
+@dataclass(frozen=True, eq=False)
+class Selection:
+    """One object in a picture. `np.asarray` gives its mask.
+
+    It refers to an array's pixels, and holds a file's, so that further taps decode nothing.
+    """
+
+    mask: Array  # (H, W) bool
+    plan: Plan
+    timings: dict[str, float]  # seconds for each stage
+    _job: SelectJob = field(repr=False)
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
+        return np.array(self.mask, dtype) if copy else np.asarray(self.mask, dtype)
+
+    def __repr__(self) -> str:
+        return f"<Selection: box {self.box} of {self._whole.right}×{self._whole.bottom}>"
+
+    def _repr_png_(self) -> bytes:
+        return pictures.preview_bytes(self.overlay(max_side=pictures.PREVIEW_SIDE))
+
+    @cached_property
+    def box(self) -> tuple[int, int, int, int] | None:
+        """(left, top, right, bottom) round the mask, or None if that is empty."""
+        extent = Sketch(self.mask, self._whole).extent()
+        return extent and (extent.left, extent.top, extent.right, extent.bottom)
+
+    def add(self, x: ArrayLike, y: float | None = None) -> "Selection":
+        """A new selection, with a tap on the object at (x, y), or with a list of such points."""
+        return self._tapped(x if y is None else (x, y), is_inside=True)
+
+    def remove(self, x: ArrayLike, y: float | None = None) -> "Selection":
+        """A new selection, with a tap on what is not the object, or with a list of such points."""
+        return self._tapped(x if y is None else (x, y), is_inside=False)
+
+    def alpha(self) -> Array:
+        """(H, W) uint8: the mask with soft edges, for hair, fur and blur."""
+        alpha, (values, frame) = np.zeros(self.mask.shape, np.uint8), self._soft()
+        alpha[frame.slices] = values
+        return alpha
+
+    def cutout(
+        self, *, crop: bool = False, background: pictures.Colour | None = None
+    ) -> Image.Image:
+        """The object as RGBA, with none of the old background's colour in its soft edge.
+
+        `crop` keeps only the box round it. With a `background`, which is a colour or "blur", the
+        result is RGB.
+        """
+        frame, parts = self._cutout(crop, background)
+        canvas, image = shared_image("RGBA" if background is None else "RGB", frame.shape[::-1])
+        for rows, rgba in parts:
+            canvas[rows] = rgba
+        return image
+
+    def save_cutout(
+        self, path: masks.PathLike, *, crop: bool = False, background: pictures.Colour | None = None
+    ) -> None:
+        """Write `cutout` to a file. A PNG is written strip by strip, and needs no whole picture."""
+        kinds = masks.PICTURES if background is not None else masks.CLEAR_PICTURES
+        if masks.check_target(path, kinds, self._job.prepared.source.path) != ".png":
+            masks.write_picture(path, self.cutout(crop=crop, background=background))
+            return
+        frame, parts = self._cutout(crop, background)
+        bands = 4 if background is None else 3
+        with replacing(path) as file:
+            write_colour_png(file, (*frame.shape, bands), (rgba[..., :bands] for _, rgba in parts))
+
+    def overlay(
+        self,
+        *,
+        colour: pictures.Colour = pictures.YELLOW,
+        thickness: int | None = None,
+        max_side: int | None = None,
+    ) -> Image.Image:
+        """The picture with the object outlined, the rest dimmed, and the prompts drawn in."""
+        mask = pictures.reduced(self.mask, max_side)
+        return selection_overlay(
+            mask, self._job.picture.pixels, self._job.prompts, colour, thickness
+        )
+
+    @property
+    def _whole(self) -> Frame:
+        return Frame.whole(self.mask.shape)
+
+    def _tapped(self, points: object, is_inside: bool) -> "Selection":
+        last = self._job
+        prompts = last.prompts.tapped(checked_points(points, self._whole), is_inside)
+        planner = Planner(SELECTING[1:], last.recipe.header, last.recipe.options, last.recipe)
+        job = SelectJob(last.prepared, *planner.for_this_machine(), finding=last.finding)
+        job.picture = last.picture
+        return _selected(job, prompts)
+
+    def _soft(self) -> Sketch:
+        """The alpha in a frame round the object, which is so worked at its own scale."""
+        last, box = self._job, Frame(*self.box or (0, 0, 1, 1))
+        margin = max(_SOFT_MARGIN * max(box.shape), _LEAST_MARGIN)
+        frame = box.grown(margin, margin, self._whole)
+        header = Header(frame.shape, reading_bytes=last.recipe.header.reading_bytes)
+        stage = Sharpen(RoughMask(self.mask[frame.slices], frame.shape), as_alpha=True)
+        options = dataclasses.replace(last.recipe.options, scale=1)
+        job = Job(last.prepared, *Planner((stage,), header, options).for_this_machine())
+        job.picture = last.picture._replace(mask=None).cropped(frame.slices)
+        alpha = job.execute().labels
+        if visible := last.picture.mask:
+            for rows in strips(frame.shape):
+                own = slice(frame.top + rows.start, frame.top + rows.stop)
+                alpha[rows] *= visible.read(own, frame.slices[1])
+        return Sketch(alpha, frame)
+
+    def _cutout(
+        self, crop: bool, background: pictures.Colour | None
+    ) -> tuple[Frame, Iterator[tuple[slice, Array]]]:
+        picture, alpha = self._job.picture, self._soft()
+        frame = alpha.extent() if crop else self._whole
+        if not frame:
+            raise OptionError("nothing is selected, so there is nothing to crop to: add a tap.")
+        return frame, cutout_strips(picture, alpha, frame, ground_for(background, picture, alpha))
+
+
+def first_selection(
+    source: Source, options: Options, points: object, exclude: object, box: object, guess: object
+) -> Selection:
+    """Check the prompts, plan, and run every stage."""
+    whole = Frame.whole(source.header.shape)
+    prompts, held_bytes = Prompts.checked(points, exclude, box, whole), 0
+    if guess is not None:
+        rough, held_bytes = read_rough(guess, whole.shape, False, options.budget)
+        sketch = Sketch(rough.chances(_GUESS_PIXELS), whole)
+        prompts = prompts._replace(guess=sketch if sketch.extent() else None)
+        held_bytes += 2 * sketch.values.nbytes
+    if not (prompts.inside.size or prompts.box or prompts.guess):
+        cause = "there is no prompt" if guess is None else "the guess is empty"
+        raise OptionError(f"{cause} to select by: give a point on the object, or a box round it.")
+    source.header = source.header.under(None).keeping(held_bytes)
+    return _selected(SelectJob.planned(SELECTING, source, options), prompts)
+
+
+def _selected(job: SelectJob, prompts: Prompts) -> Selection:
+    job.prompts = prompts
+    job.execute()
+    return Selection(job.labels, job.own_plan, job.timings, job)
