@@ -5,6 +5,7 @@ from edgeseg.api import plan as plan
 from edgeseg.api import refine as refine
 from edgeseg.api import run as run
 from edgeseg.api import select as select
+from edgeseg.api import superpixels as superpixels
 from edgeseg.batch.running import run_many as run_many
 from edgeseg.batch.task import BatchItem as BatchItem
 from edgeseg.coarse.contour import Contour as Contour
@@ -34,6 +35,7 @@ from edgeseg.output.segmentation import load as load
 from edgeseg.planning.plan import Plan as Plan
 from edgeseg.planning.profile import Profile as Profile
 from edgeseg.selection.selection import Selection as Selection
+from edgeseg.source.video import frames as frames
 from edgeseg.stream.stream import Stream as Stream
 from edgeseg.tuning.report import Tuning as Tuning
 from edgeseg.tuning.tune import tune as tune

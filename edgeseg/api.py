@@ -1,5 +1,6 @@
-"""The calls on one picture: `run`, `plan`, `refine`, `matte` and `select`."""
+"""The calls on one picture: `run`, `plan`, `superpixels`, `refine`, `matte` and `select`."""
 
+import dataclasses
 import functools
 from collections.abc import Callable
 from numbers import Integral
@@ -8,9 +9,10 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import ArrayLike
 
+from edgeseg.coarse._superpixels import Superpixels
 from edgeseg.coarse.registry import MethodLike
 from edgeseg.enlarging import CheckUpright, Enlarge, Sharpen
-from edgeseg.errors import ImageError
+from edgeseg.errors import ImageError, checked_whole
 from edgeseg.native.arrays import Array
 from edgeseg.output.segmentation import Segmentation, segment
 from edgeseg.pipeline import SEGMENTING, Decode, Job
@@ -106,6 +108,30 @@ def plan(
     return make_plan(SEGMENTING, header, options, will_run=False)[1]
 
 
+def superpixels(
+    image: ImageLike,
+    n: int,
+    profile: ProfileLike = "host",
+    *,
+    compactness: float = 10.0,
+    max_memory: int | str | None = None,
+    max_time: float | str | None = None,
+    mask: MaskLike | None = None,
+    channels: str = "RGB",
+    width: int | None = None,
+) -> Segmentation:
+    """Exactly `n` connected regions of even size, whose borders follow the picture's edges.
+
+    A `compactness` of 1 follows the faintest edges, and one of 100 gives rounder regions of more
+    even size. The other options are those of `run`.
+    """
+    n = checked_whole(n, "n")
+    options = Options.checked(profile, None, n, None, max_memory, max_time, refine="cascade")
+    source = _source(image, mask, channels, width, options)
+    method = Superpixels(round(n / source.header.area.mask_share), compactness)
+    return segment(source, dataclasses.replace(options, method=method))
+
+
 def refine(
     image: ImageLike,
     coarse: MaskLike,
@@ -184,7 +210,9 @@ def select(
         profile, stages.Select(), max_memory=max_memory, max_time=max_time, refine="learned"
     )
     source = _source(image, None, channels, width, options)
-    return selection.first_selection(source, options, points, exclude, box, guess)
+    return selection.first_selection(
+        source, options, (points, exclude, box, guess), (channels, width)
+    )
 
 
 def _enlarged(

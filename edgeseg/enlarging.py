@@ -49,16 +49,18 @@ class Sharpen(_Enlarging):
         descent = self._descent(recipe, recipe.threads)
         result = Cost(0, 0, pixels * (1 if self.as_alpha else values.itemsize) + 3 * values.nbytes)
         placing = Placing(self.rough).cost()
-        return in_turn(placing, descent.cost(recipe.header, OUTLINE_SIDES * pixels**0.5), result)
+        return in_turn(
+            placing, descent.cost(recipe.header, OUTLINE_SIDES * pixels**0.5, values.size), result
+        )
 
     def work(self, recipe: Recipe, job: Job) -> None:
         picture, placing = job.picture._replace(mask=None), Placing(self.rough, self.as_alpha)
-        placed, thin = placing.placed()
+        placed, outvoted = placing.placed()
         values = self.rough.values
         job.labels = result = np.empty(self.rough.picture, "u1" if self.as_alpha else values.dtype)
         canvas = Canvas.of_alpha(result) if self.as_alpha else Canvas.of_labels(result, values)
         self._descent(recipe, recipe.workers).paint(picture, placed, canvas)
-        placing.restore(placed, thin, canvas, result)
+        placing.restore(placed, outvoted, canvas, result)
 
     def _descent(self, recipe: Recipe, threads: int) -> Descent:
         readers, first = ALPHA if self.as_alpha else EDGE, Placing(self.rough).first

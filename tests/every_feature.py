@@ -29,6 +29,7 @@ def results():
     yield "matte", edgeseg.matte(image, mask[::8, ::8])
     chosen = edgeseg.select(image, box=(40, 30, 300, 250)).remove(50, 40)
     yield "selection", chosen.mask
+    yield "followed", chosen.follow(np.roll(image, 5, 1)).mask
     yield "cut-out", chosen.cutout(background="blur")
     yield "selection's overlay", chosen.overlay()
     stream = edgeseg.Stream(scale=0.25)
@@ -39,6 +40,9 @@ def results():
 
     result = edgeseg.run(image, scale=0.25)
     yield from result.regions().items()
+    yield "mask", result.mask([1, 2])
+    yield "polygons", str(result.to_geojson())
+    yield "superpixels", edgeseg.superpixels(image, 50)
     yield "cut", result.cut(n_segments=3)
     yield "neighbours", result.neighbours()
     yield "boundaries", result.boundaries()

@@ -14,6 +14,7 @@ from edgeseg.memory.verify import Verification
 from edgeseg.networks.boundaries import WEIGHT_BYTES
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tools"))
+import memory_calls
 import memory_inputs
 import memory_sweep
 
@@ -26,6 +27,22 @@ def test_the_plan_bounds_a_fresh_process(case, tmp_path):
     result = memory_sweep.run_case(case, tmp_path)
     assert result.plan.shape[0] * result.plan.shape[1] < result.measured_bytes
     assert result.measured_bytes <= result.plan.memory_bytes <= result.plan.max_memory
+
+
+@pytest.mark.parametrize(
+    "case",
+    [
+        "refine speckled array noise large",
+        "refine file jpeg photo small",
+        "matte disc pil-alpha dots sliver",
+        "superpixels 5000 array noise small",
+        "select tap array noise small",
+        "select box jpeg photo large",
+    ],
+)
+def test_the_other_calls_keep_to_their_smallest_budgets(case, tmp_path):
+    used, allowed = memory_calls.run_case(case.split(), tmp_path).T
+    assert (used > 0).any() and (used <= allowed).all()
 
 
 @pytest.fixture(scope="module")
@@ -45,6 +62,20 @@ def photo(frame, tmp_path_factory):
 def test_an_array_costs_little_beside_its_labels(frame, method):
     result = edgeseg.run(frame[::-1], "glass", method=method, channels="BGR", n_segments=30)
     assert result.labels.max() == 30
+
+
+@pytest.mark.max_memory(int(np.prod(TWELVE_MP)) + 8 * MIB)
+@pytest.mark.parametrize("budget", [None, int(np.prod(TWELVE_MP)) + 8 * MIB])
+def test_refining_one_object_costs_little_beside_the_result(frame, budget):
+    disc = memory_inputs.mask("disc", (378, 504))
+    assert edgeseg.refine(frame, disc, "glass", max_memory=budget).any()
+
+
+@pytest.mark.max_memory("100MB")
+def test_an_object_is_cut_out_of_a_large_photo_on_a_zero_2w(photo, tmp_path):
+    chosen = edgeseg.select(photo, "pi-zero-2w", box=(200, 200, 3800, 2800)).add(2000, 1500)
+    chosen.save_cutout(tmp_path / "cutout.png")
+    assert Image.open(tmp_path / "cutout.png").size == TWELVE_MP[::-1]
 
 
 def test_a_file_adds_four_bytes_a_pixel_and_plans_are_tight(frame, photo):

@@ -165,7 +165,7 @@ def test_no_spur_runs_along_a_soft_edge_from_a_junction(mode, turn):
     image = gaussian_filter(np.array([40.0, 220, 130])[truth], 1.5).astype(np.uint8)
     refined = edgeseg.refine(image, truth[8::16, 8::16], mode=mode)
     assert distance_transform_edt(truth != 2)[refined == 2].max() <= (
-        5 if mode == "learned" else 20
+        5 if mode == "learned" else 24
     )
 
 

@@ -135,14 +135,20 @@ def store(kind, rgb, path):
             _in_mode(rgb, mode).save(file, file_format, **options)
 
 
-def load(kind, path, mask_name):
-    """A function that gives a new source of that kind each time."""
+def load_image(kind, path):
+    """What a user would pass, and its `channels`."""
     image, channels = path, "RGB"
     if kind in ARRAYS:
         convert, channels = ARRAYS[kind]
         image = convert(np.load(path))
     elif kind in LOADED:
         image = _in_mode(np.load(path), LOADED[kind])
+    return image, channels
+
+
+def load(kind, path, mask_name):
+    """A function that gives a new source of that kind each time."""
+    image, channels = load_image(kind, path)
 
     def new_source(inside=None):
         if kind == "file-object":

@@ -8,6 +8,7 @@ from collections.abc import Generator, Iterable
 from concurrent.futures import BrokenExecutor, Executor, Future, ThreadPoolExecutor
 from typing import Any, Literal
 
+from edgeseg.batch import exports
 from edgeseg.batch.budget import SharedBudget
 from edgeseg.batch.naming import PathLike, Paths, laid_out
 from edgeseg.batch.task import BatchItem, Task, settings_of
@@ -30,6 +31,7 @@ def run_many(
     jobs: int = 1,
     overlay: bool = False,
     format: Literal["png", "npz"] = "png",
+    export: str | Iterable[str] = (),
     resume: bool = True,
     force: bool = False,
     progress: bool = False,
@@ -45,17 +47,18 @@ def run_many(
         jobs: threads in this process, which share one budget. They don't change the labels.
         overlay: also write a JPEG with the boundaries drawn on it.
         format: "png", or "npz", which also holds more than 65,535 segments.
+        export: any of "geojson", "svg", "csv", "coco", "labelme" and "yolo", to write as well.
         resume: skip an image whose outputs came from the same bytes and the same options.
         force: redo everything, even over corrected labels, another image's outputs or other files.
         progress: show a bar on standard error, if that is a terminal.
     """
     if f".{format}" not in SUFFIXES:
         raise unknown_name("format", format, (suffix[1:] for suffix in SUFFIXES))
-    if overlay and output is None:
-        raise OptionError("overlay=True writes files: pass a folder as output=.")
+    if (overlay or export) and output is None:
+        raise OptionError("overlay=True and export write files: pass a folder as output=.")
     arguments = [paths] if isinstance(paths, str | os.PathLike) else paths
     batch = laid_out(arguments, output, f".{format}", overlay)
-    items = run_batch(batch, executor, jobs, resume, force, profile=profile, **options)
+    items = run_batch(batch, executor, jobs, resume, force, export, profile=profile, **options)
     with contextlib.closing(items):
         if not progress:
             return list(items)
@@ -70,6 +73,7 @@ def run_batch(
     jobs: int,
     resume: bool,
     force: bool,
+    export: str | Iterable[str] = (),
     mask: MaskLike | None = None,
     **keywords: Any,
 ) -> Generator[BatchItem, None, None]:
@@ -87,9 +91,14 @@ def run_batch(
         raise unknown_name("keyword", name, sorted([*known, *own, "mask"]))
     options = Options.checked(**keywords)
     inside, _ = read_mask(mask, options.budget)
-    remove_abandoned_parts(path for each in batch for path in (each.labels, each.overlay) if path)
+    formats = exports.checked_formats(export)
+    outputs = [path for each in batch for path in (each.labels, each.overlay) if path]
+    outputs += [
+        p for each in batch if each.labels for p in exports.beside(each.labels, formats).values()
+    ]
+    remove_abandoned_parts(outputs)
     budget = SharedBudget(options) if jobs > 1 else None
-    task = Task(options, inside, settings_of(options, inside), resume, force, budget)
+    task = Task(options, inside, settings_of(options, inside), resume, force, budget, formats)
     if executor is not None:
         yield from _on_executor(executor, task, batch)
     elif jobs > 1:

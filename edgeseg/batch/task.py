@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from edgeseg.batch import overlays
+from edgeseg.batch import exports, overlays
 from edgeseg.batch.budget import SharedBudget
 from edgeseg.batch.naming import Paths
 from edgeseg.batch.origin import origin_of
@@ -84,6 +84,7 @@ class Task:
     resume: bool
     force: bool
     budget: SharedBudget | None = None
+    formats: tuple[str, ...] = ()  # to export
     # A worker may have another working folder, and Dask must not take a new batch for an old one.
     folder: Path = field(default_factory=Path.cwd)
     batch: bytes = field(default_factory=functools.partial(os.urandom, 8))
@@ -119,9 +120,11 @@ class Task:
                 return record, result, False
             for output in filter(None, (labels, overlay)):
                 output.parent.mkdir(parents=True, exist_ok=True)
+            formats = (*self.formats, *exports.made_from(labels))  # or they would be out of date
             files.write(labels, result.labels, record)
             if overlay:
                 overlays.save(result, overlay, str(origin))
+            exports.write(result, labels, formats, image.name)
             del result  # before the next job is let in
         return record, None, False
 
@@ -135,8 +138,15 @@ class Task:
             texts[overlay] = overlays.origin_of(overlay)
         made = {output: text.split("/")[:2] for output, text in texts.items() if text}
         own = origin.split("/")
-        if self.resume and self.settings and all(made.get(output) == own for output in texts):
+        exported = exports.beside(labels, self.formats).values()
+        edited = [
+            each for each in exported if each.exists() and not exports.is_as_written(each, labels)
+        ]
+        is_current = self.resume and self.settings and all(made.get(each) == own for each in texts)
+        if is_current and all(each.exists() for each in exported):
             return record
+        for each in edited:
+            raise _kept(each, "was edited, or not made from the labels beside it")
         if record and not (record.origin and files.is_as_written(labels)):
             raise _kept(labels, "was edited or saved by other means, and may hold corrections")
         for output, earlier in made.items():

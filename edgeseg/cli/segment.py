@@ -1,11 +1,16 @@
-"""Segment photos, and write their labels as 16-bit PNG files.
+"""Segment photos or videos, and write their labels as 16-bit PNG files.
 
 With a folder as the output, photo.jpg gives photo.jpg.labels.png there, and a rerun skips what is
 done. An image that fails is reported, the rest go on, and the exit status is 1.
 
+clip.mp4 gives the folder clip.mp4.labels, with a file for each frame, whose labels are ids that
+last, and a line for each in frames.jsonl.
+
 Examples:
   edgeseg segment photo.jpg --profile glass -o labels.png --overlay overlay.jpg
   edgeseg segment photos/ -o labels/ --jobs 4 --max-memory 200MB --json
+  edgeseg segment photo.jpg --export geojson,svg,csv
+  edgeseg segment clip.mp4 -o labels/ --overlay overlay.mp4
 """
 
 import argparse
@@ -16,14 +21,20 @@ import sys
 from pathlib import Path
 from typing import Any
 
+import edgeseg
+from edgeseg.batch import exports
 from edgeseg.batch.naming import Paths, guarded, laid_out
 from edgeseg.batch.running import run_batch
 from edgeseg.batch.task import BatchItem
+from edgeseg.cli.clips import Done, Outputs, work_through
 from edgeseg.cli.options import add_run_options, run_options
-from edgeseg.errors import OptionError
+from edgeseg.errors import ImageError, OptionError
 from edgeseg.memory import resident
+from edgeseg.native.arrays import Array
 from edgeseg.output.files import SUFFIXES, checked_suffix
+from edgeseg.output.regions import measure_regions
 from edgeseg.planning.units import format_seconds
+from edgeseg.source.video import is_video
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -35,7 +46,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         nargs="?",
         const=True,
         metavar="FILE",
-        help="also draw the boundaries on the photo, as this .jpg or .png or beside the labels",
+        help="also draw the boundaries on the photo, as this file or beside the labels",
+    )
+    add(
+        "--export",
+        default="",
+        metavar="FORMATS",
+        help=f"also write any of {','.join(exports.ENDINGS)}",
     )
     add("--json", action="store_true", help="print one line of JSON for each image")
     add("--format", choices=("png", "npz"), help="of the labels in a folder (default: png)")
@@ -45,11 +62,68 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def main(args: argparse.Namespace) -> int:
+    videos = [each for each in args.images if is_video(each)]
+    folders = _video_outputs(videos, args)
+    args.images = [each for each in args.images if each not in videos]
+    failed = _segment_images(args) if args.images else 0
+    for video, outputs in zip(videos, folders, strict=True):
+        try:
+            failed |= _segment_video(video, outputs, args)
+        except ImageError as error:
+            print(f"edgeseg: {error}", file=sys.stderr)
+            failed = 1
+    return failed
+
+
+def _video_outputs(videos: list[str], args: argparse.Namespace) -> list[Outputs]:
+    output, names = Path(args.output), [Path(each).name for each in videos]
+    names_one = isinstance(args.overlay, str) and len(args.images) > 1
+    if videos and (names_one or len(set(names)) < len(names) or output.suffix.lower() in SUFFIXES):
+        raise OptionError(
+            "each video needs a folder and an overlay of its own: pass a folder to -o, put "
+            "--overlay last with no name, and give videos of one name in separate runs."
+        )
+    return [
+        Outputs(
+            output / f"{name}.labels",
+            f".{args.format or 'png'}",
+            output / f"{name}.overlay.mp4"
+            if args.overlay is True
+            else args.overlay and Path(args.overlay),
+        )
+        for name in names
+    ]
+
+
+def _segment_video(path: str, outputs: Outputs, args: argparse.Namespace) -> int:
+    stream = edgeseg.Stream(**run_options(args), reuse_labels=True)
+    formats = exports.checked_formats(args.export)
+
+    def work(frame: Array) -> Done:
+        result = stream.run(frame)
+        regions = measure_regions(result.labels, None)
+        boxes = zip(
+            *(regions[side].tolist() for side in ("left", "top", "right", "bottom")), strict=True
+        )
+        listed = zip(regions["label"].tolist(), regions["area"].tolist(), boxes, strict=True)
+        segments = [dict(zip(("id", "area", "box"), each, strict=True)) for each in listed]
+        fields = {"n_segments": result.n_segments, "segments": segments, "timings": result.timings}
+
+        def save(target: Path) -> None:
+            result.save(target)
+            exports.write(result, target, formats, Path(path).name, frame)
+
+        return Done(fields, save, lambda: result.overlay(frame))
+
+    return work_through(path, work, outputs, args)
+
+
+def _segment_images(args: argparse.Namespace) -> int:
     batch, resume = _batch(args)
     if len(batch) > 1:
         resident.return_large_blocks()
     failed = False
-    items = run_batch(batch, None, args.jobs, resume, args.force, **run_options(args))
+    items = run_batch(batch, None, args.jobs, resume, args.force, args.export, **run_options(args))
     with contextlib.closing(items):
         shown: Any = items
         write: Any = print

@@ -64,6 +64,7 @@ class Linkage(NamedTuple):
     where t is the log ratio of the regions' roughness. With `dissolve_slivers`, pixels that
     are only a blend of their neighbours don't count in the histograms, and a region that is made
     of them joins a neighbour almost for free.
+    With `largest`, a join that gives a region of a larger share of the picture comes last.
     The default cut makes every join that costs less than `cut`.
     """
 
@@ -79,6 +80,7 @@ class Linkage(NamedTuple):
     dissolve_slivers: bool = False
     variety: float = 0.0
     frame: float = 0.0
+    largest: float = 0.0
 
 
 @dataclass(frozen=True)

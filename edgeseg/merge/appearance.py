@@ -22,6 +22,7 @@ _BLEND_CONTRAST, _BLEND_SHARE, _BLEND_DETOUR = 12.0, 0.03, 0.3
 _BLEND_VOTE = 0.005
 _SOLID = 0.3  # with fewer votes a pixel than this, a region is a sliver, and cheaper to join
 _SLIVER_WIDTH = 3
+_TOO_LARGE = 30.0  # on the log of a price, for each time that a join passes the largest size
 Channels = tuple[F32, F32, F32]
 
 
@@ -173,6 +174,9 @@ def price(first: F32, second: F32, length: int, strength: float, pricing: Pricin
         exponent += _log_power((_variance(first) + _variance(second)) / 100 + 0.1, linkage.variety)
     if linkage.frame:  # the ground runs on out of the picture
         exponent -= linkage.frame * min(_framed(first), _framed(second), 1.0)
+    if linkage.largest:
+        excess = (first[_SIZE] + second[_SIZE]) / (linkage.largest * pixels)
+        exponent += _TOO_LARGE * min(max(excess - 1, 0), 2)
     discount = min(_solidity(first, length), _solidity(second, length), 1.0)
     if discount < 1:  # a blend is unlike both its sides, and belongs to the nearer colour
         exponent += _log_power(min(math.sqrt(squared_distance) / 100 + 0.1, 1.0), 1 - discount)

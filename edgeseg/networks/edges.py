@@ -14,7 +14,7 @@ from edgeseg.networks.layers import feature_map
 from edgeseg.networks.unet import UNet
 
 FEATURES = 6
-WEIGHT_BYTES = 700_000  # as float32, with the room that reading them takes
+WEIGHT_BYTES = 450_000  # as float32, with the room that reading them takes
 _REACH = 4  # of the window that local statistics come from
 _NOISE = 12.0  # a variance of colour that tells nothing
 _CLEAR = 20.0  # a deviation of colour that counts as half of full contrast

@@ -23,10 +23,9 @@ def write_csv(columns: dict[str, Array], path: str | os.PathLike[str]) -> None:
         np.savetxt(file, table, formats, ",", header=",".join(columns), comments="")
 
 
-def write_json(data: dict[str, Any], path: str | os.PathLike[str]) -> None:
+def json_bytes(data: dict[str, Any]) -> bytes:
     """One line of JSON."""
-    with replacing(path) as file:
-        file.write(json.dumps(data).encode() + b"\n")
+    return json.dumps(data).encode() + b"\n"
 
 
 def coco_dataset(labels: Array, file_name: str) -> dict[str, Any]:

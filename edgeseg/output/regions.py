@@ -1,11 +1,11 @@
 """Each segment's area, bounding box, centroid and mean colour, in one pass over the runs."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 import numpy as np
 
 from edgeseg.native import helper, kernel
-from edgeseg.native.arrays import Array, ArraySpec, ConstU8, I64x2
+from edgeseg.native.arrays import U8, Array, ArraySpec, ConstU8, I64x2, U8x2
 from edgeseg.refinement.runs import run_stop
 from edgeseg.source.pixels import Pixels
 from edgeseg.source.strided import ByteImage
@@ -17,6 +17,7 @@ COLOURS = ("red", "green", "blue")
 _AREA, _TOP, _LEFT, _BOTTOM, _RIGHT, _YS, _XS_TWICE, _RED, _GREEN, _BLUE = range(10)
 _FAR = 1 << 32
 _TILE = 32
+_WANTED, _SEEN = 1, 2
 
 
 def measure_regions(labels: Array, pixels: Pixels | None) -> dict[str, Array]:
@@ -46,6 +47,14 @@ def measure_regions(labels: Array, pixels: Pixels | None) -> dict[str, Array]:
     return columns
 
 
+def mark_labels(labels: Array, wanted: list[Any], found: Array) -> list[Any]:
+    """Set `found` wherever one of the wanted labels is, and return those that are nowhere."""
+    states = np.zeros(int(min(max(wanted, default=0), labels.size + (1 << 17))) + 1, np.uint8)
+    states[[each for each in wanted if each < states.size]] = _WANTED
+    _mark(labels, states, found.view(np.uint8))
+    return [each for each in wanted if each >= states.size or states[each] == _WANTED]
+
+
 def tile_width(block: Array) -> int:
     """Columns to walk at a time. A row of a turned picture is scattered across its memory."""
     return _TILE if abs(block.strides[1]) > abs(block.strides[0]) > 0 else block.shape[1]
@@ -62,6 +71,17 @@ def _colour_sums(
         blue += span[np.uint64(at + 2 * channel_stride)]
         at += pixel_stride
     return red, green, blue
+
+
+@kernel
+def _mark(labels: ConstLabelMap, states: U8, found: U8x2) -> None:
+    for y in range(len(labels)):
+        row, start = labels[y], 0
+        while start < row.size:
+            label, stop = row[start], run_stop(row, start)
+            if label < states.size and states[label]:
+                states[label], found[y, start:stop] = _SEEN, 1
+            start = stop
 
 
 @kernel

@@ -1,8 +1,10 @@
 """The result of `edgeseg.run`."""
 
 import os
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from numbers import Integral, Real
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -10,14 +12,15 @@ from PIL import Image
 
 from edgeseg.errors import EdgesegError, ImageError, OptionError, checked_whole
 from edgeseg.native.arrays import Array
-from edgeseg.output import exports, files, pictures
+from edgeseg.output import exports, files, outlines, pictures
 from edgeseg.output.borders import touching_pairs
 from edgeseg.output.cuts import Cut, DrawHeights
-from edgeseg.output.regions import measure_regions
+from edgeseg.output.regions import mark_labels, measure_regions
+from edgeseg.output.tracing import TOLERANCE, perimeters, trace
 from edgeseg.pipeline import SEGMENTING, Job, Refine
 from edgeseg.planning.options import Options
 from edgeseg.planning.plan import Plan
-from edgeseg.saving import identity
+from edgeseg.saving import identity, replacing
 from edgeseg.source import ImageLike, path_of, source_of
 from edgeseg.source.header import Source
 from edgeseg.source.pixels import Pixels
@@ -62,17 +65,40 @@ class Segmentation:
         """Columns for `pandas.DataFrame`, with a row for each segment in the order of its label.
 
         They are `label`, `area`, `top`, `left`, `bottom`, `right` (the last two one past the
-        end), `centroid_y`, `centroid_x`, and the mean `red`, `green` and `blue` in 0..255. The
+        end), `centroid_y`, `centroid_x`, the mean `red`, `green` and `blue` in 0..255, the
+        `perimeter` of its `polygons`, and its `roundness`, which is 1 for a disc. The
         colours are left out if there is no picture, or with `colour=False`, which is quicker.
         """
         coloured = colour and (image is not None or self._work is not None)
-        return measure_regions(self.labels, self._pixels(image, channels) if coloured else None)
+        columns = measure_regions(self.labels, self._pixels(image, channels) if coloured else None)
+        columns["perimeter"] = perimeters(trace(self.labels, TOLERANCE))
+        columns["roundness"] = np.minimum(
+            4 * np.pi * columns["area"] / columns["perimeter"] ** 2, 1
+        )
+        return columns
 
-    def mask(self, label: int) -> Array:
-        """(H, W) bool: the pixels of one segment."""
-        found = self.labels == int(label) if isinstance(label, Integral) else None
-        if found is None or not found.any():
-            raise OptionError(f"no segment has the label {label!r}: regions() lists the labels.")
+    def polygons(self, tolerance: float = TOLERANCE) -> outlines.Polygons:
+        """For each label, its polygons. Each is a list of (n, 2) rings: its shell, then its holes.
+
+        Points are (x, y) at pixel corners, and no border moves by more than `tolerance` pixels.
+        Neighbours share each border, so there are no gaps and no overlaps. A segment has several
+        polygons only where its parts touch at a corner.
+        """
+        return outlines.polygons_of(self.labels, tolerance)
+
+    def mask(self, label: int | Iterable[int]) -> Array:
+        """(H, W) bool: the pixels of one segment, or of several."""
+        wanted = (
+            list(label) if isinstance(label, Iterable) and not isinstance(label, str) else [label]
+        )
+        found, unseen = np.zeros(self.labels.shape, bool), wanted
+        if all(
+            isinstance(each, Integral) and 0 <= each <= np.iinfo(self.labels.dtype).max
+            for each in wanted
+        ):
+            unseen = mark_labels(self.labels, wanted, found)
+        for each in unseen:
+            raise OptionError(f"no segment has the label {each!r}: regions() lists the labels.")
         return found
 
     def segment_at(self, y: float, x: float) -> int:
@@ -146,9 +172,59 @@ class Segmentation:
         """A COCO data set with a run-length mask for each segment, also written if given a path."""
         dataset = exports.coco_dataset(self.labels, os.fspath(file_name))
         if path is not None:
-            self._spare_input(path)
-            exports.write_json(dataset, path)
+            self._write(path, exports.json_bytes(dataset))
         return dataset
+
+    def to_geojson(
+        self,
+        path: str | os.PathLike[str] | None = None,
+        image: ImageLike | None = None,
+        *,
+        channels: str | None = None,
+        tolerance: float = TOLERANCE,
+    ) -> dict[str, Any]:
+        """A feature for each segment, in pixels, with its `regions`. A path gets it too."""
+        polygons, regions = self.polygons(tolerance), self.regions(image, channels=channels)
+        source = self._source_path(image)
+        collection = outlines.geojson(polygons, regions, source.name if source else "")
+        if path is not None:
+            self._write(path, exports.json_bytes(collection), image)
+        return collection
+
+    def to_svg(
+        self,
+        path: str | os.PathLike[str],
+        image: ImageLike | None = None,
+        *,
+        channels: str | None = None,
+        tolerance: float = TOLERANCE,
+    ) -> None:
+        """Write each segment as a path in its mean colour, or without a picture, in any."""
+        polygons, source = self.polygons(tolerance), self._source_path(image)
+        if image is None and self._work is None:
+            palette = pictures.distinct_palette(self.labels)
+        else:
+            palette = pictures.mean_palette(self.labels, self._pixels(image, channels))
+        text = outlines.svg(polygons, palette, self.labels.shape, source.name if source else "")
+        self._write(path, text, image)
+
+    def to_labelme(
+        self, path: str | os.PathLike[str], *, file_name: str = "", tolerance: float = TOLERANCE
+    ) -> None:
+        """Write a file that LabelMe opens. `file_name` leads from its folder to the picture.
+
+        Left out, it leads to the file that was segmented, or else is this one's name as a .jpg.
+        """
+        source, own = self._source_path(), Path(path).absolute()
+        found = os.path.relpath(source, own.parent) if source else f"{own.stem}.jpg"
+        shapes = outlines.labelme(
+            self.polygons(tolerance), self.labels.shape, os.fspath(file_name) or found
+        )
+        self._write(path, exports.json_bytes(shapes))
+
+    def to_yolo(self, path: str | os.PathLike[str], *, tolerance: float = TOLERANCE) -> None:
+        """Write YOLO's segmentation labels: a line of class 0 for each segment, in label order."""
+        self._write(path, outlines.yolo(self.polygons(tolerance), self.labels.shape))
 
     def cut(
         self, n_segments: int | None = None, *, threshold: float | None = None
@@ -181,10 +257,18 @@ class Segmentation:
             )
         return self._work
 
+    def _source_path(self, image: ImageLike | None = None) -> Path | None:
+        return path_of(image) or (self._work.prepared.source.path if self._work else None)
+
+    def _write(
+        self, path: str | os.PathLike[str], data: bytes, image: ImageLike | None = None
+    ) -> None:
+        self._spare_input(path, image)
+        with replacing(path) as file:
+            file.write(data)
+
     def _spare_input(self, path: str | os.PathLike[str], image: ImageLike | None = None) -> None:
-        inputs = filter(
-            None, (path_of(image), self._work.prepared.source.path if self._work else None)
-        )
+        inputs = filter(None, (path_of(image), self._source_path()))
         if identity(path) in map(identity, inputs):
             raise OptionError(
                 f"writing {os.fspath(path)!r} would replace the image that was segmented: choose "

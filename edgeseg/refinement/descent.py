@@ -89,24 +89,28 @@ class Descent:
         steps.insert(0, Step(self.first, finder, 4))
         return steps if steps[-1].cell == 1 else [*steps, Step(1, None, 1)]
 
-    def cost(self, header: Header, outline_pixels: float) -> Cost:
+    def cost(self, header: Header, outline_pixels: float, labels: int = 2) -> Cost:
         """The result and the rough mask apart. Only the time depends on the outlines' length."""
         levels = workspace = 0
+        along_outlines = math.inf  # pixels under the last step's slots
         seconds = 0.08e-9 * math.prod(header.shape)
         for step in self.steps:
             (rows, columns), size = step.grid(header.shape), 4 * step.core**2
             slots = min(max(self._level_bytes // size, 3 * columns), rows * columns)
+            if step.cell == 1:  # it keeps no tiles, so it takes all that its parents have
+                slots = int(min(along_outlines / step.core**2, rows * columns))
+            along_outlines = slots * (step.core * step.cell) ** 2
             levels += 5 * rows * columns + slots * size * (step.cell > 1)
-            levels += _BYTES_A_TILE * min(rows * columns, slots * (4 if step.reader else 64))
+            levels += _BYTES_A_TILE * slots
             priors = min(self._batch_priors(step), rows * columns * tiles.MOST_LABELS)
-            priors += tiles.MOST_LABELS - 1
+            priors += (min(labels, tiles.MOST_LABELS) - 1) * (labels > 2)
             own = priors * step.side**2 * (16 + 48 * (step.cell > 2) + 8 * (step.cell <= 2))
             workspace = max(
                 workspace, own + (step.reader.memory_bytes(priors) if step.reader else 0)
             )
             along = min(1.5 * outline_pixels / (step.cell * step.core), rows * columns)
             seconds += 1e-4 + along * step.side**2 * _seconds_a_cell(step)
-        memory = levels + self.threads * (workspace + header.reading_bytes + 65_536)
+        memory = levels + self.threads * (workspace + header.reading_bytes)
         return Cost(memory, seconds, edges.WEIGHT_BYTES)
 
     def paint(self, picture: Picture, rough: Placed, canvas: Canvas) -> None:

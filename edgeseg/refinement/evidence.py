@@ -124,6 +124,22 @@ def _votes(
 
 
 @helper
+def _rival(grid: LabelMap, ys: tuple[int, int, int], xs: tuple[int, int, int], own: int) -> int:
+    """The commonest other label round a cell.
+
+    A blend of two regions may have the colour of a third, whose tip must not creep in between.
+    """
+    rival = own
+    for y, x in ((ys[0], xs[1]), (ys[2], xs[1]), (ys[1], xs[0]), (ys[1], xs[2])):
+        label = signed(grid[y, x])
+        if label != own and rival != own and label != rival:
+            upper, middle, lower = _votes(grid, ys, xs, label, rival)
+            label = label if sum(upper) + sum(middle) + sum(lower) > 0 else rival
+        rival = rival if label == own else label
+    return rival
+
+
+@helper
 def _spline(values: Triple, off: float) -> float:
     """The quadratic B-spline of three cells, `off` from the middle one's centre."""
     half = single(0.5)
@@ -153,9 +169,8 @@ def _weigh(
     for index in range(len(band)):
         row, column = band[index, ROW], band[index, COLUMN]
         ys, xs = _three_round(row, rows, cell), _three_round(column, columns, 1)
-        own = rival = signed(labels[ys[1], xs[1]])
-        for y, x in ((ys[0], xs[1]), (ys[2], xs[1]), (ys[1], xs[0]), (ys[1], xs[2])):
-            rival = signed(labels[y, x]) if labels[y, x] != own else rival
+        own = signed(labels[ys[1], xs[1]])
+        rival = _rival(labels, ys, xs, own)
         last = _votes(labels, ys, xs, own, rival)
         coarse_y = min(int((row + 0.5) * down), height - 1)
         coarse_x = min(int((column + 0.5) * across), width - 1)

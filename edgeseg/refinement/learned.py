@@ -28,7 +28,9 @@ class Learned(Cascade):
 
     def cost(self, header: Header, coarse: Shape) -> Cost:
         pixels, cells = math.prod(header.shape), math.prod(coarse)
-        drawing = self._descent(header.shape, coarse).cost(header, _SIDES_OF_OUTLINE * pixels**0.5)
+        drawing = self._descent(header.shape, coarse).cost(
+            header, _SIDES_OF_OUTLINE * pixels**0.5, cells
+        )
         following = super().cost(header._replace(reading_bytes=32 * POINTS_AT_ONCE), coarse)
         held = pixels * (2 if cells < 1 << 16 else 4) + 16 * cells + drawing.kept_bytes
         seconds = in_turn(drawing, following).seconds

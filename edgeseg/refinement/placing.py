@@ -17,9 +17,9 @@ from edgeseg.source.pixels import strip_pixels, strips
 from edgeseg.source.rough import STRIP_BYTES, RoughMask
 
 _NEARLY_FULL_SIZE = 2.8  # pixels of the picture to one of the mask
-# Errors grow with the picture, so the first grid has about this many cells along it: for a mask
+# Errors grow with the picture, so the first grid is about this many cells square: for a mask
 # of nearly full size, which tells nothing of how rough it is, and at most for any other.
-_ROUGH_CELLS, _MOST_CELLS = 512, 1400
+_ROUGH_CELLS, _MOST_CELLS = 440, 1200
 _LONGEST_STRIDE = 1.2  # placed cells to one of the first step's, past which detail would alias
 _STRIP = 1 << 14
 _THIN, _LOST = 1, 2
@@ -43,7 +43,7 @@ class Placing:
         """Pixels along a cell of the first step."""
         zoom = math.sqrt(math.prod(self.zooms))
         cells = _ROUGH_CELLS if zoom < _NEARLY_FULL_SIZE else _MOST_CELLS
-        return first_cell(max(zoom, 2 * max(self.rough.picture) / cells))
+        return first_cell(max(zoom, 2 * math.sqrt(math.prod(self.rough.picture)) / cells))
 
     @cached_property
     def factors(self) -> Shape:
@@ -62,10 +62,12 @@ class Placing:
         strip = max(strip_pixels(each, _STRIP) for each in (rough.shape, rough.picture))
         strip = max(strip, self.factors[0] * rough.shape[1])
         seconds = 1.5e-9 * math.prod(rough.shape) * rough.planes
-        return Cost(STRIP_BYTES * strip, seconds, cells * (5 + 4 * (self.factors != (1, 1))))
+        return Cost(
+            STRIP_BYTES * strip + cells, seconds, 4 * cells * (1 + (self.factors != (1, 1)))
+        )
 
     def placed(self) -> tuple[Placed, Array]:
-        """The cells, and uint8 flags on those that `restore` is to look at."""
+        """The cells, and if several pixels went into each, a label that it outvoted."""
         (down, across), cells = self.factors, np.empty(self.shape, np.int32)
         lesser = np.empty(self.shape if (down, across) != (1, 1) else (0, 0), np.int32)
         for rows in strips((len(cells), down * self.rough.shape[1]), _STRIP):
@@ -74,10 +76,8 @@ class Placing:
                 _reduce(block, down, across, cells[rows], lesser[rows])
             else:
                 cells[rows] = block
-        flags = np.zeros(self.shape, np.uint8)
-        _flag_thin(cells, lesser, self.rough.is_hard, flags)
         left, top, right, bottom = self.rough.window
-        return Placed(cells, (left / across, top / down, right / across, bottom / down)), flags
+        return Placed(cells, (left / across, top / down, right / across, bottom / down)), lesser
 
     def cells(self, rows: slice) -> Array:
         """Some rows of the mask as it came."""
@@ -86,8 +86,10 @@ class Placing:
             labels = (self.rough.values != 0).astype(np.int32).take(labels)
         return cells_of(labels, sure)
 
-    def restore(self, placed: Placed, flags: Array, canvas: Canvas, result: Array) -> None:
+    def restore(self, placed: Placed, lesser: Array, canvas: Canvas, result: Array) -> None:
         """Paint the thin parts that are missing from the result as they came."""
+        flags = np.zeros(self.shape, np.uint8)
+        _flag_thin(placed.cells, lesser, self.rough.is_hard, flags)
         if not flags.any():
             return
         palette = canvas.palette.view(result.dtype)[:, 0]

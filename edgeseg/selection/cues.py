@@ -1,5 +1,7 @@
 """The prompts as the object network takes them: a row of numbers for each basin."""
 
+import math
+
 import numpy as np
 
 from edgeseg.native import kernel
@@ -39,7 +41,7 @@ def cues(view: View, prompts: Prompts, estimate: Sketch | None) -> Array:
 
 def histograms(view: View, shares: Array) -> Array:
     """(2, bins): the colours of an object that has these shares of the basins, and of the rest."""
-    counts = np.zeros((2, COLOUR_BINS), np.float32)
+    counts = np.zeros((2, math.prod(COLOUR_BINS)), np.float32)
     _count_colours(view.basins, view.bins, shares.astype(np.float32), counts)
     return counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
 

@@ -51,6 +51,7 @@ class Prompts(NamedTuple):
         known = self.box or (estimate and estimate.extent()) or (self.guess and self.guess.extent())
         if not known:
             return whole
+        known = known.overlap(whole) or whole
         if self.inside.size:
             corners = [*self.inside.min(axis=0), *self.inside.max(axis=0) + 1]
             known = Frame.round([known, Frame(*map(int, corners))])

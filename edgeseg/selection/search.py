@@ -31,11 +31,16 @@ class Finding(NamedTuple):
 
 
 def search(
-    picture: Picture, prompts: Prompts, last: Finding | None, pixels: int, threads: int
+    picture: Picture,
+    prompts: Prompts,
+    last: Finding | None,
+    pixels: int,
+    threads: int,
+    looks: int = MOST_LOOKS,
 ) -> Finding:
     """`last` is the finding before the newest prompt, if there was one."""
     whole = Frame.whole(picture.pixels.shape)
-    for look in range(MOST_LOOKS):
+    for look in range(looks):
         estimate = last.estimate if last else None
         frame = prompts.frame(whole, last.view.frame if last else None, estimate)
         if last is None or frame != last.view.frame:
@@ -43,6 +48,7 @@ def search(
             view = View.of(
                 picture, frame, round(pixels * _GLANCE) if is_glance else pixels, threads
             )
+            view = view if prompts.colours is None else view.in_true_colours()
             embedding = objects.embedded(view.looks)
         elif look:
             break

@@ -11,21 +11,23 @@ from PIL import Image
 
 from edgeseg.caching import cached_property
 from edgeseg.enlarging import Sharpen
-from edgeseg.errors import OptionError
+from edgeseg.errors import ImageError, OptionError
 from edgeseg.native.arrays import Array
-from edgeseg.output import masks, pictures
+from edgeseg.output import masks, outlines, pictures
 from edgeseg.output.png import write_colour_png
+from edgeseg.output.tracing import TOLERANCE
 from edgeseg.pipeline import Job
 from edgeseg.planning.options import Options
 from edgeseg.planning.plan import Plan
 from edgeseg.planning.planner import Planner
 from edgeseg.saving import replacing
 from edgeseg.selection.cutout import cutout_strips, ground_for
+from edgeseg.selection.following import Trail
 from edgeseg.selection.frames import Frame, Sketch
 from edgeseg.selection.overlay import selection_overlay
 from edgeseg.selection.prompts import Prompts, checked_points
-from edgeseg.selection.stages import SELECTING, SelectJob
-from edgeseg.source import read_rough
+from edgeseg.selection.stages import FOLLOWING, SELECTING, SelectJob
+from edgeseg.source import ImageLike, read_rough, source_of
 from edgeseg.source.header import Header, Source
 from edgeseg.source.internals import shared_image
 from edgeseg.source.pixels import strips
@@ -71,11 +73,44 @@ class Selection:
         """A new selection, with a tap on what is not the object, or with a list of such points."""
         return self._tapped(x if y is None else (x, y), is_inside=False)
 
+    @property
+    def lost(self) -> bool:
+        """Whether `follow` missed the object. The mask is then empty, and it goes on looking."""
+        return self._job.finding is None
+
+    def follow(self, frame: ImageLike) -> "Selection":
+        """The same object in the next frame, which comes in the same size and form as the first.
+
+        The last frame's pixels are not read, so a camera may have reused their buffer.
+        """
+        last, trail = self._job, self._job.trail
+        options, (channels, width) = last.recipe.options, last.form
+        source = source_of(frame, None, channels, width, options.budget)
+        if source.header.shape != self.mask.shape:
+            sizes = ("{1}×{0}".format(*shape) for shape in (source.header.shape, self.mask.shape))
+            raise ImageError(
+                "the frame is {}, but the selection's was {}: select anew.".format(*sizes)
+            )
+        if last.finding and last.finding.estimate.extent():
+            trail = Trail.of(
+                last.finding, trail, bool(last.prompts.inside.size + last.prompts.outside.size)
+            )
+        source.header = source.header.under(None)
+        job = SelectJob.planned(FOLLOWING, source, options)
+        job.trail, job.form = trail, last.form
+        return _selected(job, Prompts())
+
     def alpha(self) -> Array:
         """(H, W) uint8: the mask with soft edges, for hair, fur and blur."""
         alpha, (values, frame) = np.zeros(self.mask.shape, np.uint8), self._soft()
         alpha[frame.slices] = values
         return alpha
+
+    def polygons(self, tolerance: float = TOLERANCE) -> list[outlines.Polygon]:
+        """The mask's polygons, as `Segmentation.polygons` gives them for one label."""
+        box = Frame(*self.box or (0, 0, 1, 1)).grown(1, 1, self._whole)
+        labels = self.mask[box.slices].astype(np.uint16)
+        return outlines.polygons_of(labels, tolerance, (box.left, box.top)).get(1, [])
 
     def cutout(
         self, *, crop: bool = False, background: pictures.Colour | None = None
@@ -124,9 +159,11 @@ class Selection:
     def _tapped(self, points: object, is_inside: bool) -> "Selection":
         last = self._job
         prompts = last.prompts.tapped(checked_points(points, self._whole), is_inside)
+        if not (last.finding or prompts.inside.size):
+            return self
         planner = Planner(SELECTING[1:], last.recipe.header, last.recipe.options, last.recipe)
         job = SelectJob(last.prepared, *planner.for_this_machine(), finding=last.finding)
-        job.picture = last.picture
+        job.picture, job.trail, job.form = last.picture, last.trail, last.form
         return _selected(job, prompts)
 
     def _soft(self) -> Sketch:
@@ -157,10 +194,10 @@ class Selection:
 
 
 def first_selection(
-    source: Source, options: Options, points: object, exclude: object, box: object, guess: object
+    source: Source, options: Options, given: tuple[object, ...], form: tuple[str, int | None]
 ) -> Selection:
-    """Check the prompts, plan, and run every stage."""
-    whole = Frame.whole(source.header.shape)
+    """Check the `given` points, exclusions, box and guess, plan, and run every stage."""
+    (points, exclude, box, guess), whole = given, Frame.whole(source.header.shape)
     prompts, held_bytes = Prompts.checked(points, exclude, box, whole), 0
     if guess is not None:
         rough, held_bytes = read_rough(guess, whole.shape, False, options.budget)
@@ -171,7 +208,9 @@ def first_selection(
         cause = "there is no prompt" if guess is None else "the guess is empty"
         raise OptionError(f"{cause} to select by: give a point on the object, or a box round it.")
     source.header = source.header.under(None).keeping(held_bytes)
-    return _selected(SelectJob.planned(SELECTING, source, options), prompts)
+    job = SelectJob.planned(SELECTING, source, options)
+    job.form = form
+    return _selected(job, prompts)
 
 
 def _selected(job: SelectJob, prompts: Prompts) -> Selection:

@@ -4,6 +4,8 @@ import dataclasses
 import math
 from dataclasses import dataclass, field
 
+import numpy as np
+
 from edgeseg import downsample
 from edgeseg.coarse.contour import Contour
 from edgeseg.cost import Cost, in_turn
@@ -12,6 +14,8 @@ from edgeseg.pipeline import Decode, Job
 from edgeseg.planning.plan import Plan
 from edgeseg.planning.recipe import Recipe, Stage
 from edgeseg.refinement.descent import OUTLINE_SIDES, Descent
+from edgeseg.selection import following
+from edgeseg.selection.following import Trail
 from edgeseg.selection.frames import Frame
 from edgeseg.selection.outline import descent_for, full_mask
 from edgeseg.selection.prompts import Prompts
@@ -37,6 +41,8 @@ class SelectJob(Job):
 
     prompts: Prompts = field(init=False)
     finding: Finding | None = None
+    trail: Trail | None = None  # from the frames before this one
+    form: tuple[str, int | None] = "RGB", None  # the `channels` and `width` of arrays
 
     @property
     def own_plan(self) -> Plan:
@@ -69,6 +75,25 @@ class Look(Stage):
         job.finding = search(job.picture, job.prompts, job.finding, pixels, recipe.workers)
 
 
+class Track(Look):
+    """Finds a remembered object in a new frame. If it is not there, this leaves no finding."""
+
+    def cost(self, recipe: Recipe) -> Cost:
+        memory, seconds, kept = super().cost(recipe)
+        return Cost(memory, seconds, kept + following.MEMORY_BYTES)
+
+    def work(self, recipe: Recipe, job: SelectJob) -> None:
+        if not (trail := job.trail):
+            return
+        guess, pace = trail.moved(job.picture, recipe.workers)
+        prompts = Prompts(guess=guess, colours=trail.colours)
+        finding = search(job.picture, prompts, None, view_pixels(recipe), recipe.workers, 1)
+        if trail.recognises(finding):
+            job.prompts, job.finding, job.trail = prompts, finding, trail._replace(pace=pace)
+        else:
+            job.trail = trail._replace(missed=trail.missed + 1)
+
+
 class Outline(Stage):
     """Takes the object to full size."""
 
@@ -91,7 +116,9 @@ class Outline(Stage):
         return Cost(in_turn(*costs).memory_bytes + own, costs[0].seconds, kept)
 
     def work(self, recipe: Recipe, job: SelectJob) -> None:
-        assert job.finding
+        if not job.finding:
+            job.labels = np.zeros(recipe.header.shape, bool)
+            return
         descent = self._descent(
             recipe, job.finding.view.frame, recipe.workers, job.finding.view.basins.size
         )
@@ -103,3 +130,4 @@ class Outline(Stage):
 
 
 SELECTING = (Decode(keep=False), Look(), Outline())
+FOLLOWING = (Decode(keep=False), Track(), Outline())

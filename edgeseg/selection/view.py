@@ -19,12 +19,13 @@ from edgeseg.networks.graphs import Links, Tier
 from edgeseg.selection.frames import Frame
 from edgeseg.selection.reach import Roads
 from edgeseg.source.header import Picture
+from edgeseg.structures.colour import to_lab
 from edgeseg.structures.region_graph import RegionGraph, region_graph
 from edgeseg.structures.watershed import max_basins, watershed
 
 PIXELS = 40_000
 SMALLEST_BASIN = 16
-COLOUR_BINS = 1 << 11
+COLOUR_BINS = 8, 16, 16  # along L, a and b
 UNIT = 200  # pixels of a view that the network counts as a length of 1
 _MOST_ENLARGED = 4
 _GROUPS = (128, 24)  # nodes in the tiers above the basins
@@ -35,6 +36,7 @@ class View(NamedTuple):
     """All that is known of a frame before any prompt."""
 
     frame: Frame
+    rgb: Array  # (h, w, 3) uint8
     basins: Array  # (h, w) int32
     bins: Array  # (h, w) uint16: each pixel's place in a histogram of colours
     areas: Array  # of each basin, in pixels of the view
@@ -48,15 +50,15 @@ class View(NamedTuple):
 
     @classmethod
     def of(cls, picture: Picture, frame: Frame, pixels: int = PIXELS, threads: int = 1) -> "View":
-        rgb = _working_image(picture, frame, view_shape(frame.shape, pixels), threads)
+        rgb = working_image(picture, frame, view_shape(frame.shape, pixels), threads)
         *levels, _, head = boundaries.BOUNDARIES.levels(boundaries.standardised(rgb), threads)
         logits = boundaries.unfolded(head, rgb.shape[:2])
         basins, count = watershed(logits, SMALLEST_BASIN)
         strength, lab = boundaries.probability(logits), WorkingImage(rgb).lab
         major = boundaries.unfolded(head, basins.shape, boundaries.NEAR_A_MAJOR_LINE)
         tree = agglomerate(lab, basins, count, strength, Contour.linkage)
-        sums, bins = np.zeros((count, _SUMS), np.float32), np.empty(basins.shape, np.uint16)
-        _sum_basins(basins, lab, strength, sums, bins)
+        sums, bins = np.zeros((count, _SUMS), np.float32), _colour_bins(lab)
+        _sum_basins(basins, lab, strength, sums)
         areas, means = sums[:, 0], sums[:, 1:] / sums[:, :1]
         centres, colours = means[:, :2], means[:, 2:5]
         graph = region_graph(basins, count, strength)
@@ -80,7 +82,13 @@ class View(NamedTuple):
         looks = np.column_stack(plain + deep).astype(np.float32)
         tiers = _tiers(graph, areas / np.float32(basins.size), tree)
         roads = Roads.of(graph, majors, colours)
-        return cls(frame, basins, bins, areas, centres, colours, looks, tiers, roads, tree, rim)
+        return cls(
+            frame, rgb, basins, bins, areas, centres, colours, looks, tiers, roads, tree, rim
+        )
+
+    def in_true_colours(self) -> "View":
+        """A dim view is stretched, each by its own amount. Views are compared without that."""
+        return self._replace(bins=_colour_bins(to_lab(self.rgb)))
 
     def placed(self, points: Array) -> Array:
         """The picture's (n, 2) x and y in the view's pixels."""
@@ -104,7 +112,7 @@ class View(NamedTuple):
 def view_bytes(pixels: int) -> tuple[int, int]:
     """The workspace of making a view and of asking the network about it, and what a view holds."""
     basins = max_basins(pixels, SMALLEST_BASIN)
-    return 150 * pixels + 500 * basins + 400_000, 10 * pixels + 1500 * basins + 50_000
+    return 150 * pixels + 500 * basins + 400_000, 13 * pixels + 1500 * basins + 50_000
 
 
 def view_shape(shape: Shape, pixels: int) -> Shape:
@@ -113,11 +121,18 @@ def view_shape(shape: Shape, pixels: int) -> Shape:
     return max(1, int(shape[0] * zoom)), max(1, int(shape[1] * zoom))
 
 
-def _working_image(picture: Picture, frame: Frame, shape: Shape, threads: int) -> Array:
+def working_image(picture: Picture, frame: Frame, shape: Shape, threads: int) -> Array:
+    """The frame at that size."""
     reduced = min(shape[0], frame.shape[0]), min(shape[1], frame.shape[1])
     part = picture if frame.shape == picture.pixels.shape else picture.cropped(frame.slices)
     rgb = downsample(part, [reduced], threads)[0].pixels.read(slice(None))
     return np.array(Image.fromarray(rgb).resize(shape[::-1])) if reduced != shape else rgb
+
+
+def _colour_bins(lab: Array) -> Array:
+    bins = np.empty(lab.shape[1:], np.uint16)
+    _fill_bins(lab, bins)
+    return bins
 
 
 def _on_the_pictures_frame(basins: Array, count: int, frame: Frame, whole: Frame) -> Array:
@@ -156,7 +171,7 @@ def _tiers(graph: RegionGraph, areas: Array, tree: Tree) -> tuple[Tier, ...]:
 
 
 @kernel
-def _sum_basins(basins: I32x2, lab: F32x3, strength: F32x2, sums: F32x2, bins: U16x2) -> None:
+def _sum_basins(basins: I32x2, lab: F32x3, strength: F32x2, sums: F32x2) -> None:
     for y in range(basins.shape[0]):
         for x in range(basins.shape[1]):
             light, a, b = lab[0, y, x], lab[1, y, x], lab[2, y, x]
@@ -165,6 +180,13 @@ def _sum_basins(basins: I32x2, lab: F32x3, strength: F32x2, sums: F32x2, bins: U
             values = one, across, down, light, a, b, squares, strength[y, x]
             for index, value in enumerate((*values, across * across, down * down)):
                 own[index] += value
+
+
+@kernel
+def _fill_bins(lab: F32x3, bins: U16x2) -> None:
+    for y in range(bins.shape[0]):
+        for x in range(bins.shape[1]):
+            light, a, b = lab[0, y, x], lab[1, y, x], lab[2, y, x]
             shade = min(max(int(light * 0.08), 0), 7)
             red, yellow = min(max(int(a / 7 + 8.5), 0), 15), min(max(int(b / 7 + 7.5), 0), 15)
             bins[y, x] = shade << 8 | red << 4 | yellow

@@ -9,7 +9,7 @@ from edgeseg.source.pillow import UPRIGHT, upright
 from edgeseg.source.pixels import Pixels, nearest_indices
 from edgeseg.source.rough import RoughMask
 
-CHECK_BYTES = 1 << 20
+CHECK_BYTES = 1 << 19
 _GRID, _FEWEST_CROSSINGS = 96, 40
 # Colour changes this many times more across a mask's outline than beside it, if the mask fits.
 _FITS, _MAY_FIT = 1.45, 1.2

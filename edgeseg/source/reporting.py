@@ -8,6 +8,20 @@ from PIL import Image, UnidentifiedImageError
 from edgeseg.errors import ImageError
 from edgeseg.source.header import MAX_PIXELS
 
+VIDEO_SUFFIXES = (
+    ".mp4",
+    ".m4v",
+    ".mov",
+    ".mkv",
+    ".webm",
+    ".avi",
+    ".mts",
+    ".ts",
+    ".h264",
+    ".h265",
+    ".mjpeg",
+)
+
 
 @contextlib.contextmanager
 def reporting(name: str, kinds: type[Exception] = Exception) -> Iterator[None]:
@@ -20,6 +34,8 @@ def reporting(name: str, kinds: type[Exception] = Exception) -> Iterator[None]:
     except (ImageError, MemoryError):
         raise
     except UnidentifiedImageError as error:
+        if name.lower().rstrip("'\"").endswith(VIDEO_SUFFIXES):
+            raise ImageError(f"{name} is a video: read it with edgeseg.frames.") from error
         raise ImageError(
             f"{name} is not an image, or its header is damaged: pass a JPEG, PNG, TIFF or another "
             "format that Pillow reads."

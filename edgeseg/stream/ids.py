@@ -5,46 +5,64 @@ import numpy as np
 from edgeseg.native import helper, kernel
 from edgeseg.native.arrays import I32, I64, U8, Array, I32x2, LabelMap
 from edgeseg.refinement.runs import run_stop
+from edgeseg.stream.movers import MOST_SOUGHT, Movers, look_alike
 from edgeseg.structures.region_graph import region_graph
 
 LARGEST_ID = 65535
+_MUCH = 0.3  # of a segment: an overlap that counts whatever the colours
 
 
 class Ids:
     """Counts up to the largest that uint16 holds, then starts again, past those in use."""
 
     def __init__(self) -> None:
-        self._issued = 0
-        self._last = np.zeros(1, np.int32)
+        self._issued, self.movers = 0, Movers()
 
-    def assign(self, count: int, points: Array) -> Array:
-        """The int32 id for each segment 0..count, where 0 stays 0.
+    def assign(self, seen: Array, points: Array, camera: tuple[int, int]) -> Array:
+        """The int32 id for each of the `sightings` of segments 0..count, where 0 stays 0.
 
         `points` is (2, n) int32: this frame's segment, and the last one's plus `count` + 1, at the
         same places. The largest overlaps choose first, so when a segment splits, its id goes to
-        the larger part.
+        the larger part. The rest are then sought by their looks.
         """
+        self.movers.claim(seen, camera)
+        last, ids = self.movers.last, seen["id"].copy()
         # In a picture of those two rows, the boundary between two segments is their overlap.
-        pairs, shared, _ = region_graph(points, count + 1 + self._last.size)
-        ids = np.zeros(count + 1, np.int32)
-        if _match(pairs, shared.argsort(kind="stable"), self._last.copy(), ids):
-            # Never one of the last frame's, even if that takes more than 16 bits.
-            largest = max(LARGEST_ID, count + self._last.size - 1)
-            self._issued = _issue(self._last, self._issued, np.zeros(largest + 1, np.uint8), ids)
-        self._last = ids
+        pairs, shared, _ = region_graph(points, seen.size + max(last.size, 1))
+        is_overlap = (pairs[:, 0] < seen.size) & (pairs[:, 1] > seen.size)
+        pairs, shared = pairs[is_overlap], shared[is_overlap]
+        new, old = seen[pairs[:, 0]], last[pairs[:, 1] - seen.size]
+        # A mover brushes over segments that are none of its own.
+        is_much = shared > np.maximum(
+            _MUCH * np.bincount(points[0], minlength=seen.size)[pairs[:, 0]], 2
+        )
+        is_fit = is_much | look_alike(new, old) | (new["area"] * old["area"] == 0)
+        _match(
+            pairs[is_fit],
+            shared[is_fit].argsort(kind="stable"),
+            last["id"] * ~np.isin(last["id"], ids),
+            ids,
+        )
+        seen["id"] = ids
+        self.movers.recognise(seen)
+        ids, known = (
+            seen["id"].copy(),
+            np.concatenate([last["id"], self.movers.gone["id"], seen["id"]]),
+        )
+        if not ids[1:].all():
+            # Never one that is still known, even if that takes more than 16 bits.
+            in_use = np.zeros(max(LARGEST_ID, seen.size + last.size + MOST_SOUGHT) + 1, np.uint8)
+            self._issued = _issue(known, self._issued, in_use, ids)
+        seen["id"], self.movers.last = ids, seen
         return ids
 
 
 @kernel
-def _match(pairs: I32x2, smallest_first: I64, unclaimed: I32, ids: I32) -> int:
-    """Return how many segments are left without an id."""
-    left = ids.size - 1
+def _match(pairs: I32x2, smallest_first: I64, unclaimed: I32, ids: I32) -> None:
     for pair in smallest_first[::-1]:
         new, old = pairs[pair, 0], pairs[pair, 1] - ids.size
-        if 0 < new < ids.size and old > 0 and unclaimed[old] and not ids[new]:
+        if new and unclaimed[old] and not ids[new]:
             ids[new], unclaimed[old] = unclaimed[old], 0
-            left -= 1
-    return left
 
 
 @kernel

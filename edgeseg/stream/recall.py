@@ -6,7 +6,8 @@ import numpy as np
 
 from edgeseg.coarse.method import Regions
 from edgeseg.native import helper, kernel
-from edgeseg.native.arrays import F32, I32, Array, I32x2, U8x2, U8x3
+from edgeseg.native.arrays import F32, I32, Array, F32x2, I32x2, U8x2, U8x3
+from edgeseg.native.casts import single
 
 _REACH = 12  # the camera may move by 1/this of the picture between frames
 _MOST_CHANGE = 20  # grey levels by which a colour may move in a channel and still be the same
@@ -57,6 +58,15 @@ def recall(
     return Recall(regions.labels, old, shares, down, across)
 
 
+def motion(last: Frame, rgb: Array, profiles: tuple[Array, Array], seen: Recall) -> Array:
+    """Float32: 1 in each cell whose colour lay nowhere near it in the last frame, or else 0."""
+    gain = min(max(_gain(profiles[1], last.profiles[1]), 1 / _MOST_GAIN), _MOST_GAIN)
+    moved, bounds = np.zeros(rgb.shape[:2], np.float32), np.empty((3, rgb[0].size), np.uint8)
+    now, then = rgb.reshape(len(rgb), -1), last.rgb.reshape(len(rgb), -1)
+    _mark_motion(now, then, gain, seen.down, seen.across, bounds, moved)
+    return moved
+
+
 def _gain(now: Array, then: Array) -> float:
     """The change of exposure: a median, as a new object changes only some of the columns."""
     ratios = (now + 1) / (then + 1)
@@ -87,6 +97,29 @@ def _best_shift(now: F32, then: F32) -> int:
         if error < least:
             best, least = shift, error
     return best
+
+
+@kernel
+def _mark_motion(
+    now: U8x2, then: U8x2, gain: float, down: int, across: int, bounds: U8x2, moved: F32x2
+) -> None:
+    """Against the range of 3×3 cells, as the camera's shift is no whole number of them."""
+    (height, width), (lows, highs, strays) = moved.shape, (bounds[0], bounds[1], bounds[2])
+    least, most = single(min(gain, 1)), single(max(gain, 1))
+    left, right = max(1 - across, 0), min(width - 1 - across, width)
+    for y in range(max(1 - down, 0), min(height - 1 - down, height) * (left < right)):
+        above, own, below = then[y + down - 1], then[y + down], then[y + down + 1]
+        for at in range(lows.size):
+            lows[at] = min(above[at], own[at], below[at])
+            highs[at] = max(above[at], own[at], below[at])
+        values, start = now[y, 3 * left : 3 * right], 3 * (left + across - 1)
+        low, high = lows[start:], highs[start:]
+        for at in range(values.size):
+            floor = least * min(low[at], low[at + 3], low[at + 6]) - single(_MOST_CHANGE)
+            ceiling = most * max(high[at], high[at + 3], high[at + 6]) + single(_MOST_CHANGE)
+            strays[at] = (values[at] < floor) | (values[at] > ceiling)
+        for x in range(right - left):
+            moved[y, left + x] = strays[3 * x] | strays[3 * x + 1] | strays[3 * x + 2]
 
 
 @kernel

@@ -14,6 +14,7 @@ from edgeseg.pipeline import SEGMENTING, Decode, Job, Merge, Refine, most_region
 from edgeseg.planning.recipe import Recipe, Stage
 from edgeseg.refinement.refiner import Refiner
 from edgeseg.source.header import Header
+from edgeseg.stream import movers
 from edgeseg.stream.ids import rename
 from edgeseg.stream.tracker import BYTES_A_CELL, BYTES_A_REGION, Tracker
 
@@ -38,7 +39,7 @@ class _Arrive(Decode):
                 .memory_bytes
             )
             regions += most_things(recipe.working_shape) // 2
-        held += BYTES_A_CELL * math.prod(working) + BYTES_A_REGION * regions
+        held += BYTES_A_CELL * math.prod(working) + BYTES_A_REGION * regions + movers.MEMORY_BYTES
         return cost._replace(kept_bytes=cost.kept_bytes + held)
 
 

@@ -8,17 +8,25 @@ import numpy as np
 from edgeseg.native import kernel
 from edgeseg.native.arrays import F32, I32, Array, I32x2
 from edgeseg.stream.recall import Recall
+from edgeseg.structures.region_graph import region_graph
 
 _INSIDE = 0.7  # scales the cost of a join inside an old segment
 _ACROSS = 3.0  # and of one across an old boundary
 # A segment with a smaller share of the picture is held less, or every speck would come to stay.
 _HELD_FULLY = 0.02
+_MOVING = 7.0  # how much more a join costs across a border that has moved all along
 
 
-def join_factors(recalled: Recall, pairs: Array) -> Array:
-    """What to multiply the cost of joining each pair of regions by."""
+def join_factors(recalled: Recall, moved: Array, pairs: Array) -> Array:
+    """What to multiply the cost of joining each pair of regions by, in `region_graph`'s order.
+
+    A border that moves by itself is a thing's, however small that is.
+    """
     factors = np.empty(len(pairs), np.float32)
     _fill_factors(pairs, recalled.segments, recalled.shares, factors)
+    if moved.any():
+        borders = region_graph(recalled.regions, recalled.segments.size, moved)
+        factors *= 1 + _MOVING * borders.strength / borders.length
     return factors
 
 

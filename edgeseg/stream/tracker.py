@@ -11,11 +11,12 @@ from edgeseg.native import kernel
 from edgeseg.native.arrays import I32, Array, I32x2
 from edgeseg.refinement.nearest import resized
 from edgeseg.stream.ids import Ids
-from edgeseg.stream.recall import Frame, Recall, profiles_of, recall
+from edgeseg.stream.movers import sightings
+from edgeseg.stream.recall import Frame, Recall, motion, profiles_of, recall
 from edgeseg.stream.steadying import join_factors
 
 BYTES_A_CELL = 56  # the most that a tracker holds and works with, for each working pixel
-BYTES_A_REGION = 400
+BYTES_A_REGION = 900
 _POINTS_A_SEGMENT = 128  # enough to compare two frames' segments by
 
 
@@ -38,7 +39,12 @@ class Tracker:
         if self._last and self._last.rgb.shape == rgb.shape:
             recalled = recall(self._last, rgb, profiles, regions)
         self._seen = rgb, profiles, recalled
-        return functools.partial(join_factors, recalled) if recalled else None
+        if not (self._last and recalled):
+            return None
+        recalled.shares[self._ids.movers.are_held()] = 1
+        return functools.partial(
+            join_factors, recalled, motion(self._last, rgb, profiles, recalled)
+        )
 
     def identify(self, labels: Array, count: int, things: Things | None) -> Array:
         """The id for each of 0..count, given the labels, at any size, that those regions became."""
@@ -60,7 +66,12 @@ class Tracker:
                 cells, self._marks, self._last.segments, recalled, count + 1, points[1, grid:]
             )
         self._last, self._marks = Frame(rgb, profiles, segments, count), marks
-        return self._ids.assign(count, points)
+        if not recalled:
+            self._ids.movers.forget()
+        seen = sightings(np.where(marks > 0, marks, segments), count, rgb)
+        return self._ids.assign(
+            seen, points, (recalled.down, recalled.across) if recalled else (0, 0)
+        )
 
 
 @kernel
