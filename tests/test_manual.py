@@ -3,6 +3,7 @@
 import re
 from pathlib import Path
 
+import numpy as np
 import pytest
 from drawings import python_blocks
 from pictures import picture
@@ -24,6 +25,16 @@ def test_the_examples_run(page, photo):
     names = {}
     exec("\n".join(python_blocks(page)), names)
     assert names["result"].labels.shape == (480, 640)
+
+
+def test_the_examples_of_objects_and_edges_run(photo):
+    names = {}
+    np.save(
+        "logits.npy", np.pad(np.full((1, 1, 60, 60), 4.5), [(0, 0), (0, 0), (50, 50), (50, 50)]) - 2
+    )
+    exec("\n".join(python_blocks("select.md") + python_blocks("edges.md")), names)
+    assert names["mask"].shape == names["alpha"].shape == names["chosen"].mask.shape == (480, 640)
+    assert names["mask"][240, 320] and Image.open("product.png").mode == "RGBA"
 
 
 def test_links_lead_to_files():

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from drawings import python_blocks
 from PIL import Image
 from scipy.ndimage import gaussian_filter
 
@@ -201,6 +202,14 @@ def test_select_follows_through_a_clip(tmp_path, monkeypatch):
     last = json.loads(Path("masks/frames.jsonl").read_text().splitlines()[4])
     assert iou(np.asarray(Image.open(last["output"])) > 0, scene(160, 240)[1]) > 0.9
     assert not last["lost"] and len(list(edgeseg.frames("o.mp4"))) == 5
+
+
+def test_the_manuals_example_follows_the_ball(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    write("clip.mp4", CLIP[:4])
+    exec(python_blocks("cameras.md")[1], names := {})
+    assert capsys.readouterr().out.count("in the box") == 3
+    assert iou(names["chosen"].mask, scene(145, 240)[1]) > 0.9
 
 
 def test_a_real_object_is_followed(data):

@@ -4,6 +4,7 @@ python -m tools.interfaces [PHOTO] [--sizes 320x240 2560x1920]
 """
 
 import argparse
+import functools
 import tempfile
 from pathlib import Path
 
@@ -47,10 +48,24 @@ def calls(photo, folder):
     yield "Stream", lambda: stream.run(rgb)
     result = run(rgb)()
     coarse = result.labels[::8, ::8].copy()
-    yield "refine from 1/8", lambda: edgeseg.refine(rgb, coarse)
+    yield "refine all labels from 1/8", lambda: edgeseg.refine(rgb, coarse)
+    disc = (x * x + y * y < 0.5)[::8, ::8].copy()
+    yield "refine one object", lambda: edgeseg.refine(rgb, disc)
+    yield "the same from full size", functools.partial(edgeseg.refine, rgb, x * x + y * y < 0.5)
+    yield "matte", lambda: edgeseg.matte(rgb, disc)
+    yield "1,000 superpixels", lambda: edgeseg.superpixels(rgb, 1000, "glass")
+    tap = [(0.6 * photo.width, 0.86 * photo.height)]
+    yield "select", lambda: edgeseg.select(rgb, "glass", points=tap)
+    chosen = edgeseg.select(rgb, "glass", points=tap)
+    yield "a further tap", lambda: chosen.add(0.25 * photo.width, 0.45 * photo.height)
+    yield "follow", lambda: chosen.follow(rgb)
+    yield "cutout", chosen.cutout
+    yield "save_cutout as PNG", lambda: chosen.save_cutout(folder / "cutout.png")
     yield "cut", lambda: result.cut(30)
-    for name in ("boundaries", "regions", "neighbours", "overlay", "mean_colour", "to_coco"):
+    for name in ("boundaries", "regions", "neighbours", "overlay", "mean_colour", "polygons"):
         yield name, getattr(result, name)
+    yield "to_coco", result.to_coco
+    yield "to_geojson", result.to_geojson
     yield "save as PNG", lambda: result.save(folder / "labels.png")
     yield "save as NPZ", lambda: result.save(folder / "labels.npz")
     yield "load from PNG", lambda: edgeseg.load(folder / "labels.png")

@@ -1,4 +1,4 @@
-"""Holds `refine`, `matte`, `select` and `superpixels` to their smallest budgets, each in a fresh process.
+"""Holds the calls other than `run` to their smallest budgets, each in a fresh process.
 
 python tools/memory_calls.py [TEXT]     # the cases whose line has that text
 """

@@ -15,8 +15,8 @@ from edgeseg.structures.colour import gradient
 from edgeseg.structures.components import connected_pieces
 from edgeseg.structures.watershed import watershed
 
-_PIXELS_EACH, _FEWEST_EACH = 80, 24  # working pixels for a superpixel
-_MOST_PIXELS = 160_000  # past which only the fewest are added
+_PIXELS_EACH, _FEWEST_EACH = 120, 40  # working pixels for a superpixel
+_MOST_PIXELS = 72_000  # past which only the fewest are added
 _BASINS_EACH, _SMALLEST_BASIN = 9, 6
 _LARGEST = 2.6  # times the mean size
 _RELIEF, _COLOUR_STEP = 0.02, 0.002  # what a step in Lab adds to the network's log-odds, and odds

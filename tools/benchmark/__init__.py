@@ -1,7 +1,8 @@
-"""edgeseg beside its peers, each in a process of its own: time, peak memory and quality.
+"""edgeseg beside its peers: time, peak memory and quality.
 
-    python -m tools.benchmark [--data ../shared/data] [--plot docs/figures/quality-time.png]
+    python -m tools.benchmark [PART ...] [--data ../shared/data]
 
-Needs the `bench` extra. fast-slic is left out unless it is installed, which takes
-`pip install cython && pip install --no-build-isolation fast-slic`.
+Needs the `bench` extra. Two peers are left out unless they are installed. fast-slic takes
+`pip install cython wheel && pip install --no-build-isolation fast-slic`. SAM takes
+`pip install torch transformers`, and downloads its weights.
 """

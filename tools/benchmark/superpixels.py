@@ -1,11 +1,10 @@
 """`edgeseg.superpixels` beside fast-slic and scikit-image's SLIC.
 
-    python -m tools.superpixels [--data ../shared/data]
-
 ASA is the achievable segmentation accuracy on BSDS500 val, as a mean over its annotators.
 """
 
 import argparse
+from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
@@ -15,7 +14,7 @@ from skimage.segmentation import slic
 
 import edgeseg
 from edgeseg.native.arrays import Array
-from tools.objects import milliseconds
+from tools.benchmark.objects import milliseconds
 
 COUNTS = (200, 600)
 
@@ -52,13 +51,13 @@ def scores(contender, data: Path, n: int) -> tuple[float, float, float]:
     return *np.mean(rows, axis=0)[:2], np.max(rows, axis=0)[2]
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--data", type=Path, default=Path("../shared/data"))
-    data = parser.parse_args().data
+def report(options: argparse.Namespace) -> None:
+    data = options.data
     photos = [np.asarray(Image.open(path)) for path in sorted((data / "photos").glob("12*.jpg"))]
     print("| | ASA at 200 | ASA at 600 | Largest over mean | 12 MP, 1,000 |\n" + "|---" * 5 + "|")
     for name, contender in CONTENDERS.items():
+        if name == "fast-slic" and not find_spec("fast_slic"):
+            continue
         found = [scores(contender, data, n) for n in COUNTS]
         cells = [f"{asa:.3f} ({count:.0f})" for asa, count, _ in found]
         timed, repeats = (photos[:1], 1) if name == "scikit-image" else (photos, 5)
@@ -71,10 +70,4 @@ def main() -> None:
     for photo in photos:
         result = edgeseg.run(photo, "glass", n_segments=50)
         run = milliseconds(lambda: edgeseg.run(photo, "glass"))  # noqa: B023
-        print(
-            f"Polygons of 50 segments: {milliseconds(result.polygons) / run:.2f}× run's {run:.1f} ms"
-        )
-
-
-if __name__ == "__main__":
-    main()
+        print(f"Polygons of 50: {milliseconds(result.polygons) / run:.2f}× run's {run:.1f} ms")

@@ -1,24 +1,24 @@
 """How well and how fast `edgeseg.select` finds an object, beside GrabCut and SAM 2.1 tiny.
 
-    python -m tools.objects [--data ../shared/data] [--peers] [--cutouts FILE.png]
-
 Each tap goes to the deepest point of the largest error, and a box is the truth's own.
 """
 
 import argparse
 import time
 from collections.abc import Callable, Iterator
+from importlib.util import find_spec
 from pathlib import Path
 
 import cv2
 import numpy as np
-from PIL import Image
+from PIL import Image, ImageOps
 
 import edgeseg
 from edgeseg.native.arrays import Array
-from tools.outlines import read_outlines
+from tools.benchmark.outlines import read_outlines
 
 SETS, MOST_TAPS, GOOD = ("davis", "coco", "ecssd"), 20, 0.85
+PEER_STEP = 4  # the slow peers get every fourth picture, and so does edgeseg beside them
 Tap = tuple[int, int, bool]
 
 
@@ -132,7 +132,7 @@ def scores(contender: Ours, photo: Array, truth: Array) -> list[float]:
 
 def print_quality(data: Path, contenders: dict[Ours, int]) -> None:
     """Each contender gets every so-manyth picture."""
-    print("| | Pictures | 1 tap | 3 taps | Box | Taps to .85 | Box, cars |\n" + "|---" * 7 + "|")
+    print("\n| | Pictures | 1 tap | 3 taps | Box | Taps to .85 | Box, cars |\n" + "|---" * 7 + "|")
     cars = list(read_outlines(data))[:-1]
     for contender, step in contenders.items():
         sets = [list(read_objects(data, name))[::step] for name in SETS]
@@ -151,18 +151,18 @@ def milliseconds(call: Callable[[], object], repeats: int = 9) -> float:
     return 1e3 * float(np.median(np.diff(stamps)))
 
 
-# The photo, its taps as shares of its width and height, and a box likewise.
+# Two taps on each photo's subject, as shares of its upright width and height.
 SUBJECTS = {
-    "12.2mp_dog_hat": ([(0.5, 0.55), (0.5, 0.3)], None),
-    "12.2mp_red_car": ([(0.5, 0.55), (0.3, 0.6)], None),
-    "12.7mp_fruit": ([(0.5, 0.5), (0.52, 0.52)], None),
+    "12.2mp_dog_hat": ((0.5, 0.42), (0.5, 0.88)),
+    "12.2mp_red_car": ((0.6, 0.86), (0.25, 0.45)),
+    "12.7mp_fruit": ((0.5, 0.56), (0.66, 0.4)),
 }
 
 
 def print_speed(data: Path, sam: Sam | None) -> None:
-    print("\n| 12 MP, ms | run | One tap | A further tap | A box | SAM |\n" + "|---" * 6 + "|")
-    for name, (shares, _) in SUBJECTS.items():
-        photo = np.asarray(Image.open(data / "photos" / f"{name}.jpg"))
+    print("| 12 MP, ms | run | One tap | A further tap | A box | SAM |\n" + "|---" * 6 + "|")
+    for name, shares in SUBJECTS.items():
+        photo = np.asarray(ImageOps.exif_transpose(Image.open(data / "photos" / f"{name}.jpg")))
         first, second = (np.multiply(each, photo.shape[1::-1]) for each in shares)
         chosen = edgeseg.select(photo, "glass", points=[first])
         run, *ours = (
@@ -182,12 +182,8 @@ def print_speed(data: Path, sam: Sam | None) -> None:
         )
 
 
-if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--data", type=Path, default=Path("../shared/data"))
-    parser.add_argument("--peers", action="store_true", help="on every fourth picture")
-    options = parser.parse_args()
-    sam = Sam() if options.peers else None
-    peers = dict.fromkeys((Ours(), GrabCut(), sam), 4) if sam else {}
+def report(options: argparse.Namespace) -> None:
+    sam = Sam() if find_spec("transformers") and not options.quick else None
+    beside = [] if options.quick else filter(None, (Ours(), GrabCut(), sam))
     print_speed(options.data, sam)
-    print_quality(options.data, {Ours(): 1} | peers)
+    print_quality(options.data, {Ours(): 1} | dict.fromkeys(beside, PEER_STEP))

@@ -1,7 +1,5 @@
 """How far refined outlines lie from the truth, beside bilinear and OpenCV's guided filter.
 
-    python -m tools.outlines [--data ../shared/data] [--close-ups FILE.png]
-
 The error is the wrong area over the true outline's length: the mean distance in pixels.
 """
 
@@ -156,11 +154,7 @@ def close_ups(data: Path, side: int = 120) -> Image.Image:
     return Image.fromarray(np.hstack(columns).repeat(2, axis=0).repeat(2, axis=1))
 
 
-if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--data", type=Path, default=Path("../shared/data"))
-    parser.add_argument("--close-ups", type=Path)
-    options = parser.parse_args()
+def report(options: argparse.Namespace) -> None:
     print_table("Error in pixels", outline_errors(options.data))
     print_table("Error of alpha", matte_errors(options.data), 3)
     print_table("Milliseconds", timings(options.data), 1)

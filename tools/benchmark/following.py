@@ -15,9 +15,9 @@ from PIL import Image, ImageOps
 
 import edgeseg
 from edgeseg.native.arrays import Array
-from tools.objects import GrabCut, box_of, iou, milliseconds
+from tools.benchmark.objects import GrabCut, box_of, iou, milliseconds
 
-SIZE, SIDE, FRAMES = (1920, 1080), 110, 14
+SIZE, SIDE, FRAMES = (1920, 1080), 110, 30
 TOMATO = 0.66, 0.4, 0.125  # its middle and radius, as shares of the fruit photo
 
 
@@ -86,7 +86,8 @@ def journey(
     angle = random.uniform(0, 2 * np.pi)
     for index in range(FRAMES):
         way = speed * (index - FRAMES / 2) * np.array([np.sin(angle), np.cos(angle)])
-        y, x = (np.divide(SIZE[::-1], 2) + way).astype(int)
+        room = np.subtract(SIZE[::-1], SIDE + 2)  # it bounces off the frame's sides
+        y, x = (abs((room / 2 + way + room) % (2 * room) - room) + SIDE // 2 + 1).astype(int)
         frame = scene[:, index * pan :][:, : SIZE[0]].copy()
         part = frame[y - SIDE // 2 :, x - SIDE // 2 :][:SIDE, :SIDE]
         part[:] = alpha * rgb + (1 - alpha) * part
@@ -124,13 +125,7 @@ def print_speed(data: Path) -> None:
     print()
 
 
-if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--data", type=Path, default=Path("../shared/data"))
-    parser.add_argument(
-        "--peer", action="store_true", help="CSRT with GrabCut, which takes minutes"
-    )
-    options = parser.parse_args()
-    print_clips(options.data, options.peer)
+def report(options: argparse.Namespace) -> None:
+    print_clips(options.data, not options.quick)
     print_movers(options.data)
     print_speed(options.data)
