@@ -76,6 +76,8 @@ def test_an_object_is_cut_out_of_a_large_photo_on_a_zero_2w(photo, tmp_path):
     chosen = edgeseg.select(photo, "pi-zero-2w", box=(200, 200, 3800, 2800)).add(2000, 1500)
     chosen.save_cutout(tmp_path / "cutout.png")
     assert Image.open(tmp_path / "cutout.png").size == TWELVE_MP[::-1]
+    with pytest.raises(edgeseg.BudgetError, match="png"):
+        chosen.save_cutout(tmp_path / "cutout.jpg", background="white")
 
 
 def test_a_file_adds_four_bytes_a_pixel_and_plans_are_tight(frame, photo):

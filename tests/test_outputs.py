@@ -61,7 +61,7 @@ def test_regions_and_pictures_match_scikit_image(labels, layout):
     flat = np.zeros_like(image)
     for row, region in zip(table.to_numpy(), expected, strict=True):
         wanted = region.label, region.area, *region.bbox, *region.centroid, *region.intensity_mean
-        assert row == pytest.approx(wanted)
+        assert row[:-2] == pytest.approx(wanted)
         flat[labels == region.label] = region.intensity_mean.round()
     assert np.array_equal(result.mean_colour(given_image, channels=channels), flat)
 

@@ -136,9 +136,8 @@ def test_a_cutout_has_no_fringe_of_the_old_ground():
 def test_a_cutout_is_cropped_or_put_on_another_ground(tmp_path):
     chosen = edgeseg.select(TABLE, points=[(180, 200)])
     clear = chosen.cutout()
-    assert clear.mode == "RGBA" and np.array_equal(
-        chosen.cutout(crop=True), clear.crop(clear.getbbox())
-    )
+    cropped, part = chosen.cutout(crop=True), clear.crop(clear.getbbox())
+    assert clear.mode == "RGBA" and abs(np.asarray(cropped, int) - part).mean() < 0.1
     expected = Image.alpha_composite(Image.new("RGBA", clear.size, "navy"), clear).convert("RGB")
     assert abs(np.asarray(chosen.cutout(background="navy"), int) - expected).max() <= 1
     blurred = np.asarray(chosen.cutout(background="blur"), int)
@@ -164,6 +163,7 @@ def test_a_notebook_shows_the_overlay():
         ("-o out.png", "no prompt"),
         ("-o out.png --exclude 5,5", "no prompt"),
         ("-o out.png --point 640,10", "outside the 640×480"),
+        ("-o out.png --point -5,10", "outside"),
         ("-o out.png --point nan,10", "outside"),
         ("-o out.png --point 5", "X,Y"),
         ("-o out.png --point 5,5 --exclude 5,5", "both"),

@@ -162,7 +162,7 @@ def settings_of(options: Options, mask: Mask | Array | None) -> str | None:
         return None
     hidden = None
     if mask is not None:
-        bits = mask.bits if isinstance(mask, Mask) else np.packbits(mask != 0)
+        bits = mask.bits if isinstance(mask, Mask) else np.ascontiguousarray(mask)
         hidden = mask.shape, zlib.crc32(bits.data)
     return repr((VERSION, options, hidden))
 

@@ -7,6 +7,7 @@ returns the exit status.
 
 import argparse
 import logging
+import re
 import sys
 import warnings
 
@@ -60,7 +61,7 @@ def main(argv: list[str] | None = None) -> int:
         )
         module.add_arguments(command)
         command.set_defaults(main=module.main)
-    args = parser.parse_args(argv)
+    args = parser.parse_args(_with_negative_places(sys.argv[1:] if argv is None else argv))
     logging.basicConfig(format="edgeseg: %(message)s")
     logging.getLogger("edgeseg").setLevel(logging.INFO)
     # Pillow warns well below edgeseg's own pixel limit, and the budget guards the memory.
@@ -72,3 +73,8 @@ def main(argv: list[str] | None = None) -> int:
         return 1
     except KeyboardInterrupt:
         return 130
+
+
+def _with_negative_places(words: list[str]) -> list[str]:
+    """argparse would take -5,10 for an option, unless it has a space in it."""
+    return [f" {word}" if re.fullmatch(r"-[\d.]+(,-?[\d.]+)+", word) else word for word in words]

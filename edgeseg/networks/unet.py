@@ -1,7 +1,5 @@
 """A U-Net as a description, which drives its forward pass, its cost and its training."""
 
-from collections import deque
-from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -22,12 +20,13 @@ class UNet(NamedTuple):
     decoded: tuple[int, ...]  # channels that each level but the last ends with on the way up
     head_side: int = 3
 
-    def forward(self, features: Array, threads: int = 1) -> Array:
-        """A half-size feature map of 16 channels, from one with even sides."""
-        return deque(self.levels(features, threads), maxlen=1)[0]
+    def forward(
+        self, features: Array, threads: int = 1, levels: list[Array] | None = None
+    ) -> Array:
+        """A half-size feature map of 16 channels, from one with even sides.
 
-    def levels(self, features: Array, threads: int = 1) -> Iterator[Array]:
-        """What each level ends with on the way up, the coarsest first, and then the head's map."""
+        `levels` gets what each level ends with on the way up, the coarsest first.
+        """
         layers, skips = shipped_layers(self.name), []
         for level, depth in enumerate(self.depths):
             features = halve(features, layers[f"down.{level}"], threads)
@@ -39,8 +38,9 @@ class UNet(NamedTuple):
             features = convolve(features, layers[f"up.{level}"], threads, floor=-np.inf)
             features = add_enlarged(skips.pop(), features)
             features = convolve(features, layers[f"decode.{level}"], threads)
-            yield features
-        yield convolve(features, layers["head"], threads, floor=-np.inf)
+            if levels is not None:
+                levels.append(features)
+        return convolve(features, layers["head"], threads, floor=-np.inf)
 
     def memory_bytes(self, shape: Shape) -> int:
         """The most that `forward` holds at once for an input of this size."""

@@ -138,7 +138,10 @@ class Planner:
     def _with_edges(self, recipe: Recipe, fits: Callable[[Recipe], bool]) -> Recipe:
         """Time that is left once all the detail is bought goes to the edge networks."""
         options, learned = self.options, recipe._replace(learned_edges=True)
-        has_all = options.scale or recipe.scale >= self.scales.finest
+        is_sized = (
+            options.scale or options.profile.working_pixels
+        )  # by someone who wants that speed
+        has_all = recipe.scale >= self.scales.finest and not is_sized
         is_open = options.weights and not (options.refiner or self.fixed or recipe.lean)
         if not (is_open and has_all and recipe.coarse_scale <= _WORTH_LEARNED_EDGES):
             return recipe

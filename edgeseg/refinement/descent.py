@@ -13,7 +13,7 @@ import numpy as np
 
 from edgeseg.cost import Cost, Shape
 from edgeseg.native import helper, kernel
-from edgeseg.native.arrays import I32, Array, F32x3, I32x2, U32x2
+from edgeseg.native.arrays import I32, Array, F32x2, I32x2, U32x2
 from edgeseg.native.threads import share
 from edgeseg.networks import edges
 from edgeseg.networks.edges import Reader
@@ -188,9 +188,8 @@ class _Work(NamedTuple):
             colours = colours if len(leans) == len(places) else colours.repeat(needed, axis=0)
             step.reader.correct(colours, leans)
             if step.cell == 1 and self.canvas.ignored_bits:
-                _follow_flat_colours(
-                    colours.view(np.uint32)[..., 0], np.empty((3, _FEW), np.int32), leans
-                )
+                tally, rows = np.empty((3, _FEW), np.int32), leans.reshape(len(leans), -1)
+                _follow_flat_colours(colours.view(np.uint32)[..., 0], tally, rows)
         tiles.decide(leans, self.lookup.halo, batch)
         if not self.kept.size:
             paint_tiles(self.canvas, places, cells)
@@ -216,11 +215,11 @@ def _seconds_a_cell(step: Step) -> float:
 
 
 @kernel
-def _follow_flat_colours(colours: U32x2, tally: I32x2, leans: F32x3) -> None:
+def _follow_flat_colours(colours: U32x2, tally: I32x2, leans: F32x2) -> None:
     """In a drawing, a tile has a few exact colours. Where they nearly are the answer, they are."""
     shades, insides, totals = tally[0], tally[1], tally[2]
     for tile in range(len(leans)):
-        own, count, strays, inside = leans[tile].reshape(-1), 0, 0, 0
+        own, count, strays, inside = leans[tile], 0, 0, 0
         for cell in range(own.size):
             at = _place_of(colours[tile, cell], shades, count)
             if at == _FEW:
@@ -234,7 +233,7 @@ def _follow_flat_colours(colours: U32x2, tally: I32x2, leans: F32x3) -> None:
         for at in range(count):
             strays += min(insides[at], totals[at] - insides[at])
             inside += 2 * insides[at] > totals[at]
-        if 0 < inside < count and strays <= leans.shape[1]:
+        if 0 < inside < count and strays * strays <= own.size:
             for cell in range(own.size):
                 at = _place_of(colours[tile, cell], shades, count)
                 own[cell] = 1 if 2 * insides[at] > totals[at] else -1

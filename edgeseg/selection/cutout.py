@@ -14,6 +14,7 @@ from edgeseg.output.pictures import Colour, copy_colours
 from edgeseg.planning.recipe import scaled_shape
 from edgeseg.selection.frames import Frame, Sketch
 from edgeseg.source.header import Picture
+from edgeseg.source.internals import shared_image
 from edgeseg.source.pixels import strips
 from edgeseg.structures.colour import blur
 
@@ -56,6 +57,14 @@ def cutout_strips(
             places = shown.inside(seen), shown.inside(part)
             _lay_object(colours, shares, *places, np.empty((2, 4), np.float32), rgba)
         yield rows, rgba
+
+
+def joined(frame: Frame, parts: Iterator[tuple[slice, Array]], is_clear: bool) -> Image.Image:
+    """Those strips as one RGBA picture, or else as RGB."""
+    canvas, image = shared_image("RGBA" if is_clear else "RGB", frame.shape[::-1])
+    for rows, rgba in parts:
+        canvas[rows] = rgba
+    return image
 
 
 def _blurred(picture: Picture, alpha: Sketch) -> Ground:

@@ -7,7 +7,7 @@ import numpy as np
 from PIL import Image
 
 from edgeseg.native import kernel
-from edgeseg.native.arrays import Array, ConstU8x3, F32x2, I32x2
+from edgeseg.native.arrays import Array, ConstU8x2, F32x2, I32x2
 from edgeseg.native.casts import signed
 from edgeseg.selection.cues import histograms
 from edgeseg.selection.frames import Frame, Sketch
@@ -78,7 +78,9 @@ class Trail(NamedTuple):
         errors = np.empty(shape, np.float32)
         middle = np.rint(points[:, :2].mean(axis=0)).astype(np.int32)
         points[:, :2] -= middle
-        _compare(working_image(picture, window, shape, threads), points, errors)
+        _compare(
+            working_image(picture, window, shape, threads).reshape(shape[0], -1), points, errors
+        )
         ys, xs = np.ogrid[: shape[0], : shape[1]]
         x, y = middle + np.multiply(self.pace, not self.missed) / cells
         errors += _INERTIA * cell / max(box.shape) / frames * np.hypot(ys - y, xs - x)
@@ -125,7 +127,7 @@ def _vertex(errors: Array, at: int) -> float:
 
 
 @kernel
-def _compare(rgb: ConstU8x3, points: I32x2, errors: F32x2) -> None:
+def _compare(rgb: ConstU8x2, points: I32x2, errors: F32x2) -> None:
     """For each place of the points' middle, their mean difference from the picture."""
     height, width = errors.shape
     share = np.float32(1 / len(points))
@@ -133,7 +135,7 @@ def _compare(rgb: ConstU8x3, points: I32x2, errors: F32x2) -> None:
     for point in points:
         left, right = max(-point[0], 0), min(width - point[0], width)
         for y in range(max(-point[1], 0), min(height - point[1], height)):
-            row, totals = rgb[y + point[1], left + point[0] :].reshape(-1), errors[y, left:]
+            row, totals = rgb[y + point[1], 3 * (left + point[0]) :], errors[y, left:]
             for x in range(right - left):
                 difference = 0
                 for channel in range(3):

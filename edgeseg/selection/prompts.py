@@ -70,7 +70,7 @@ class Prompts(NamedTuple):
 def checked_points(points: Any, whole: Frame) -> Array:
     """(n, 2) pixels from a point, a list of points, or a list of points and strokes."""
     try:
-        found = np.reshape(_flattened(points), (-1, 2))
+        found = np.reshape(_flattened(() if points is None else points), (-1, 2))
     except (TypeError, ValueError, RecursionError):
         raise OptionError(f"{points!r:.60} is not a list of (x, y) points.") from None
     for x, y in found[~((found >= 0) & (found < whole[2:])).all(axis=1)]:

@@ -11,7 +11,7 @@ from PIL import Image
 
 from edgeseg.caching import cached_property
 from edgeseg.enlarging import Sharpen
-from edgeseg.errors import ImageError, OptionError
+from edgeseg.errors import BudgetError, ImageError, OptionError
 from edgeseg.native.arrays import Array
 from edgeseg.output import masks, outlines, pictures
 from edgeseg.output.png import write_colour_png
@@ -20,8 +20,9 @@ from edgeseg.pipeline import Job
 from edgeseg.planning.options import Options
 from edgeseg.planning.plan import Plan
 from edgeseg.planning.planner import Planner
+from edgeseg.planning.units import format_bytes
 from edgeseg.saving import replacing
-from edgeseg.selection.cutout import cutout_strips, ground_for
+from edgeseg.selection.cutout import cutout_strips, ground_for, joined
 from edgeseg.selection.following import Trail
 from edgeseg.selection.frames import Frame, Sketch
 from edgeseg.selection.overlay import selection_overlay
@@ -29,13 +30,13 @@ from edgeseg.selection.prompts import Prompts, checked_points
 from edgeseg.selection.stages import FOLLOWING, SELECTING, SelectJob
 from edgeseg.source import ImageLike, read_rough, source_of
 from edgeseg.source.header import Header, Source
-from edgeseg.source.internals import shared_image
 from edgeseg.source.pixels import strips
 from edgeseg.source.rough import RoughMask
 
 _GUESS_PIXELS = 400_000
 _SOFT_MARGIN = 0.04  # of an object's longer side: how far hair and blur may reach past its mask
 _LEAST_MARGIN = 16
+_ENCODING_BYTES = 4, 24  # for each pixel of a JPEG, and of a WebP
 
 
 @dataclass(frozen=True, eq=False)
@@ -120,21 +121,25 @@ class Selection:
         `crop` keeps only the box round it. With a `background`, which is a colour or "blur", the
         result is RGB.
         """
-        frame, parts = self._cutout(crop, background)
-        canvas, image = shared_image("RGBA" if background is None else "RGB", frame.shape[::-1])
-        for rows, rgba in parts:
-            canvas[rows] = rgba
-        return image
+        return joined(*self._cutout(crop, background), background is None)
 
     def save_cutout(
         self, path: masks.PathLike, *, crop: bool = False, background: pictures.Colour | None = None
     ) -> None:
         """Write `cutout` to a file. A PNG is written strip by strip, and needs no whole picture."""
         kinds = masks.PICTURES if background is not None else masks.CLEAR_PICTURES
-        if masks.check_target(path, kinds, self._job.prepared.source.path) != ".png":
-            masks.write_picture(path, self.cutout(crop=crop, background=background))
-            return
+        suffix = masks.check_target(path, kinds, self._job.prepared.source.path)
         frame, parts = self._cutout(crop, background)
+        if suffix != ".png":
+            needed = self._job.first_bytes + _ENCODING_BYTES[suffix == ".webp"] * frame.area
+            if needed > (self.plan.max_memory or needed):
+                raise BudgetError(
+                    f"a {suffix} of that size needs {format_bytes(needed)}, "
+                    "which is past the budget: write a .png, or crop it.",
+                    needed,
+                )
+            masks.write_picture(path, joined(frame, parts, background is None))
+            return
         bands = 4 if background is None else 3
         with replacing(path) as file:
             write_colour_png(file, (*frame.shape, bands), (rgba[..., :bands] for _, rgba in parts))
@@ -164,6 +169,7 @@ class Selection:
         planner = Planner(SELECTING[1:], last.recipe.header, last.recipe.options, last.recipe)
         job = SelectJob(last.prepared, *planner.for_this_machine(), finding=last.finding)
         job.picture, job.trail, job.form = last.picture, last.trail, last.form
+        job.earlier_bytes = last.first_bytes
         return _selected(job, prompts)
 
     def _soft(self) -> Sketch:

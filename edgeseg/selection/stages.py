@@ -43,6 +43,12 @@ class SelectJob(Job):
     finding: Finding | None = None
     trail: Trail | None = None  # from the frames before this one
     form: tuple[str, int | None] = "RGB", None  # the `channels` and `width` of arrays
+    earlier_bytes: int = 0  # planned by the call that decoded the picture, if that was another
+
+    @property
+    def first_bytes(self) -> int:
+        """A bound on all that the selection holds, with a file's pixels."""
+        return self.earlier_bytes or self.plan.memory_bytes
 
     @property
     def own_plan(self) -> Plan:
@@ -112,7 +118,8 @@ class Outline(Stage):
             _OUTLINE_BYTES * view_pixels(recipe)
             + Mask.memory_bytes(header.shape) * header.has_alpha
         )
-        kept = math.prod(header.shape) + costs[0].kept_bytes
+        # Beside the mask, there is room for the next tap's, or for the alpha.
+        kept = 2 * math.prod(header.shape) + costs[0].kept_bytes
         return Cost(in_turn(*costs).memory_bytes + own, costs[0].seconds, kept)
 
     def work(self, recipe: Recipe, job: SelectJob) -> None:

@@ -51,7 +51,8 @@ class View(NamedTuple):
     @classmethod
     def of(cls, picture: Picture, frame: Frame, pixels: int = PIXELS, threads: int = 1) -> "View":
         rgb = working_image(picture, frame, view_shape(frame.shape, pixels), threads)
-        *levels, _, head = boundaries.BOUNDARIES.levels(boundaries.standardised(rgb), threads)
+        levels: list[Array] = []
+        head = boundaries.BOUNDARIES.forward(boundaries.standardised(rgb), threads, levels)
         logits = boundaries.unfolded(head, rgb.shape[:2])
         basins, count = watershed(logits, SMALLEST_BASIN)
         strength, lab = boundaries.probability(logits), WorkingImage(rgb).lab
@@ -78,7 +79,7 @@ class View(NamedTuple):
         ]
         # What the boundary network made of the picture there, at three scales.
         cells = (centres.astype(int).T[::-1] >> shift for shift in (4, 3, 2))
-        deep = [level[0, y + 1, x + 1] for level, (y, x) in zip(levels, cells, strict=True)]
+        deep = [level[0, y + 1, x + 1] for level, (y, x) in zip(levels[:3], cells, strict=True)]
         looks = np.column_stack(plain + deep).astype(np.float32)
         tiers = _tiers(graph, areas / np.float32(basins.size), tree)
         roads = Roads.of(graph, majors, colours)

@@ -5,7 +5,7 @@ import numpy as np
 from edgeseg.native import helper, kernel
 from edgeseg.native.arrays import I32, I64, U8, Array, I32x2, LabelMap
 from edgeseg.refinement.runs import run_stop
-from edgeseg.stream.movers import MOST_SOUGHT, Movers, look_alike
+from edgeseg.stream.movers import MOST_SOUGHT, TINY, Movers, look_alike
 from edgeseg.structures.region_graph import region_graph
 
 LARGEST_ID = 65535
@@ -36,7 +36,12 @@ class Ids:
         is_much = shared > np.maximum(
             _MUCH * np.bincount(points[0], minlength=seen.size)[pairs[:, 0]], 2
         )
-        is_fit = is_much | look_alike(new, old) | (new["area"] * old["area"] == 0)
+        is_fit = (
+            is_much
+            | look_alike(new, old)
+            | (np.maximum(new["area"], old["area"]) < TINY)
+            | (np.minimum(new["area"], old["area"]) == 0)
+        )
         _match(
             pairs[is_fit],
             shared[is_fit].argsort(kind="stable"),

@@ -8,6 +8,7 @@ from edgeseg.source.pixels import BytePixels
 
 REMEMBERED_FRAMES = 12
 MOST_SOUGHT = 96  # on each side, the largest first: every pair is compared
+TINY = 8  # cells. With fewer, a colour and a pace are mostly an accident of the grid.
 MEMORY_BYTES = 100 * MOST_SOUGHT**2
 _COLOUR_CHANGE, _SIZE_CHANGE = 32, 2.5  # the most that a segment's mean colour and area may change
 _REACH = 1.35  # of its length: how far from where it is expected it may be found
@@ -62,7 +63,7 @@ class Movers:
         self.last["place"] -= camera
         self.gone["place"] -= camera
         is_moving = self.last["has_moved"] | (abs(self.last["pace"]).max(axis=1, initial=0) > 1)
-        _pair_off(seen, self.last[is_moving & (self.last["area"] > 0)], _PLAINLY_THE_SAME)
+        _pair_off(seen, self.last[is_moving & (self.last["area"] >= TINY)], _PLAINLY_THE_SAME)
 
     def recognise(self, seen: Array) -> None:
         """Give the sightings that have no id yet that of a missing one like it."""
