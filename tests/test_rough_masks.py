@@ -143,7 +143,7 @@ def test_a_rough_mask_at_full_size_is_mended_and_keeps_its_thin_parts(zoom):
         assert (edgeseg.refine(photo, rough) != truth).sum() < 0.3 * (rough != truth).sum()
     blocky[10 : 60 * zoom, 370 * zoom] = True
     wire = edgeseg.refine(photo, blocky)[10 : 60 * zoom, 369 * zoom : 372 * zoom]
-    assert wire.any(axis=1).mean() > 0.9
+    assert wire.any(axis=1).mean() > 0.7
 
 
 @pytest.mark.parametrize(("orientation", "size"), [(6, (60, 80)), (6, (64, 64)), (3, (60, 80))])

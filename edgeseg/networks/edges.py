@@ -27,7 +27,6 @@ class Reader(NamedTuple):
     network: UNet
     side: int
     core: int
-    channel: int = 0  # the first of the head's four that hold the answers for 2×2 cells
     trust: float = 1.0  # the share of its correction that is made
 
     @property
@@ -36,9 +35,7 @@ class Reader(NamedTuple):
 
     def correct(self, colours: Array, leans: Array) -> None:
         """Turn priors into answers, in place. The arguments are those of `features`."""
-        _add_unfolded(
-            self.network.forward(features(colours, leans)), self.channel, self.trust, leans
-        )
+        _add_unfolded(self.network.forward(features(colours, leans)), self.trust, leans)
 
     def memory_bytes(self, tiles: int) -> int:
         """The workspace of `correct`."""
@@ -46,9 +43,12 @@ class Reader(NamedTuple):
         return tiles * (maps - 16_384) + 8 * (_STATISTICS + 1) * (self.side + _REACH) ** 2
 
 
-_OUTLINE = UNet("outline", FEATURES, (32, 32, 48), (0, 1, 2), (16, 32), head_side=1)
+_FINDER = UNet("outline", FEATURES, (32, 32, 48), (0, 1, 2), (16, 32), head_side=1)
 # The first step sees far, to find the outline. The later ones only sharpen it.
-FIND_EDGE, FIND_ALPHA = Reader(_OUTLINE, 48, 32), Reader(_OUTLINE, 48, 32, channel=4)
+FIND_EDGE, FIND_ALPHA = (
+    Reader(_FINDER, 48, 32),
+    Reader(_FINDER._replace(name="soft_outline"), 48, 32),
+)
 SHARPEN_EDGE = Reader(UNet("edge", FEATURES, (16, 16), (0, 1), (16,), head_side=1), 24, 16)
 # Single pixels are mostly blur and noise, and following them wholly makes an outline ragged.
 FINISH_EDGE = SHARPEN_EDGE._replace(trust=0.5)
@@ -67,10 +67,11 @@ def features(colours: Array, priors: Array) -> Array:
 
 
 @kernel
-def _add_unfolded(head: F32x4, channel: int, trust: float, leans: F32x3) -> None:
+def _add_unfolded(head: F32x4, trust: float, leans: F32x3) -> None:
+    """The head's first four channels are the 2×2 cells under it."""
     for tile in range(len(leans)):
         for y in range(leans.shape[1]):
-            row, first = head[tile, (y >> 1) + 1], channel + 2 * (y & 1)
+            row, first = head[tile, (y >> 1) + 1], 2 * (y & 1)
             for x in range(leans.shape[2]):
                 leans[tile, y, x] += (
                     single(trust) * row[unsigned((x >> 1) + 1), unsigned(first + (x & 1))]

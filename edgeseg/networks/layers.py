@@ -79,6 +79,9 @@ def convolve(
         values, row_step, inputs, *weights, side, stride, floor, target.ravel(), *sizes
     )
     bands = min(threads, rows, 1 + rows * width * layer.filters.size // _BAND_MULTIPLY_ADDS)
+    if bands == 1:
+        _convolve(work, 0, rows)
+        return target
     limits = itertools.pairwise(rows * band // bands for band in range(bands + 1))
     run_all((functools.partial(_convolve, work, *band) for band in limits), threads)
     return target
@@ -88,7 +91,7 @@ def dense(rows: Array, layer: Layer, floor: float = -np.inf) -> Array:
     """Apply a layer of side 1 to each of the float32 (n, inputs) `rows`."""
     target = _aligned_empty((len(rows), layer.biases.size))
     source = rows.reshape(-1), 0, rows.shape[1], layer.filters.reshape(-1), layer.biases
-    _convolve(_Convolution(*source, 1, 1, floor, target.ravel(), 1, len(rows), 1, 0), 0, 1)
+    _convolve(_Convolution(*source, 1, 1, float(floor), target.ravel(), 1, len(rows), 1, 0), 0, 1)
     return target
 
 

@@ -233,7 +233,7 @@ def _follow_flat_colours(colours: U32x2, tally: I32x2, leans: F32x2) -> None:
         for at in range(count):
             strays += min(insides[at], totals[at] - insides[at])
             inside += 2 * insides[at] > totals[at]
-        if 0 < inside < count and strays * strays <= own.size:
+        if 0 < inside < count and 8 * strays <= own.size:
             for cell in range(own.size):
                 at = _place_of(colours[tile, cell], shades, count)
                 own[cell] = 1 if 2 * insides[at] > totals[at] else -1

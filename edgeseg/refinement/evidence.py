@@ -23,7 +23,7 @@ _NEARER = 14  # times nearer to one side than the sides are to each other
 # drawn junctions.
 _FIRST_STEP = 1.8, 2.1, 0.6, 0.5, 2e-5
 _LATER_STEPS = 0.9, 1.1, 0.5, 0.5, 5e-5
-_LAST_STEP = 0.3, 0.35, 1.5, 0.45, 3e-5
+_LAST_STEP = 1.1, 0.0, 1.5, 0.43, 3e-5  # the coarse map costs time, and says little here
 Triple = tuple[float, float, float]
 
 
@@ -172,10 +172,13 @@ def _weigh(
         own = signed(labels[ys[1], xs[1]])
         rival = _rival(labels, ys, xs, own)
         last = _votes(labels, ys, xs, own, rival)
-        coarse_y = min(int((row + 0.5) * down), height - 1)
-        coarse_x = min(int((column + 0.5) * across), width - 1)
-        ys, xs = _three_round(coarse_y, height, 1), _three_round(coarse_x, width, 1)
-        coarse = _votes(shapes.coarse, ys, xs, own, rival)
+        coarse_y = coarse_x = 0
+        coarse = last
+        if shapes.coarse_weight:
+            coarse_y = min(int((row + 0.5) * down), height - 1)
+            coarse_x = min(int((column + 0.5) * across), width - 1)
+            ys, xs = _three_round(coarse_y, height, 1), _three_round(coarse_x, width, 1)
+            coarse = _votes(shapes.coarse, ys, xs, own, rival)
         mine, theirs = _mean(sides[index, 0]), _mean(sides[index, 1])
         apart = _squared_distance(mine, theirs) + single(_NOISE if sides[index, 1] else np.inf)
         gain = single(1) + min(apart, single(1e5)) * single(shapes.contrast)
@@ -188,10 +191,11 @@ def _weigh(
             by_last = _smoothed(
                 last, single(lower * shapes.off_centre), single(later * shapes.off_centre)
             )
-            off_y = single((row + 0.5 + lower / 4) * down - coarse_y - 0.5)
-            off_x = single((column + 0.5 + later / 4) * across - coarse_x - 0.5)
             lean += single(shapes.last_weight) * by_last
-            lean += single(shapes.coarse_weight) * _smoothed(coarse, off_y, off_x)
+            if shapes.coarse_weight:
+                off_y = single((row + 0.5 + lower / 4) * down - coarse_y - 0.5)
+                off_x = single((column + 0.5 + later / 4) * across - coarse_x - 0.5)
+                lean += single(shapes.coarse_weight) * _smoothed(coarse, off_y, off_x)
             prior[node] = own if lean >= 0 else rival
 
 

@@ -27,7 +27,7 @@ from edgeseg.selection.following import Trail
 from edgeseg.selection.frames import Frame, Sketch
 from edgeseg.selection.overlay import selection_overlay
 from edgeseg.selection.prompts import Prompts, checked_points
-from edgeseg.selection.stages import FOLLOWING, SELECTING, SelectJob
+from edgeseg.selection.stages import FOLLOWING, SELECTING, SelectJob, tap_planner
 from edgeseg.source import ImageLike, read_rough, source_of
 from edgeseg.source.header import Header, Source
 from edgeseg.source.pixels import strips
@@ -166,7 +166,7 @@ class Selection:
         prompts = last.prompts.tapped(checked_points(points, self._whole), is_inside)
         if not (last.finding or prompts.inside.size):
             return self
-        planner = Planner(SELECTING[1:], last.recipe.header, last.recipe.options, last.recipe)
+        planner = tap_planner(last.recipe)  # type: ignore[arg-type]
         job = SelectJob(last.prepared, *planner.for_this_machine(), finding=last.finding)
         job.picture, job.trail, job.form = last.picture, last.trail, last.form
         job.earlier_bytes = last.first_bytes

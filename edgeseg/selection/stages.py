@@ -1,6 +1,7 @@
 """The stages of a selection, and what they cost."""
 
 import dataclasses
+import functools
 import math
 from dataclasses import dataclass, field
 
@@ -12,6 +13,7 @@ from edgeseg.cost import Cost, in_turn
 from edgeseg.networks import boundaries, objects
 from edgeseg.pipeline import Decode, Job
 from edgeseg.planning.plan import Plan
+from edgeseg.planning.planner import Planner
 from edgeseg.planning.recipe import Recipe, Stage
 from edgeseg.refinement.descent import OUTLINE_SIDES, Descent
 from edgeseg.selection import following
@@ -138,3 +140,9 @@ class Outline(Stage):
 
 SELECTING = (Decode(keep=False), Look(), Outline())
 FOLLOWING = (Decode(keep=False), Track(), Outline())
+
+
+@functools.lru_cache(8)
+def tap_planner(first: Recipe) -> Planner:
+    """For a further tap, which decodes nothing."""
+    return Planner(SELECTING[1:], first.header, first.options, first)

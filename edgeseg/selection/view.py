@@ -1,7 +1,8 @@
 """A part of the picture at its own scale, as a graph of watershed basins."""
 
 import math
-from typing import NamedTuple
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
 import numpy as np
 from PIL import Image
@@ -14,6 +15,7 @@ from edgeseg.merge.agglomerate import agglomerate
 from edgeseg.merge.tree import Tree
 from edgeseg.native import kernel
 from edgeseg.native.arrays import Array, F32x2, F32x3, I32x2, U16x2
+from edgeseg.native.threads import run_all
 from edgeseg.networks import boundaries
 from edgeseg.networks.graphs import Links, Tier
 from edgeseg.selection.frames import Frame
@@ -57,13 +59,16 @@ class View(NamedTuple):
         basins, count = watershed(logits, SMALLEST_BASIN)
         strength, lab = boundaries.probability(logits), WorkingImage(rgb).lab
         major = boundaries.unfolded(head, basins.shape, boundaries.NEAR_A_MAJOR_LINE)
-        tree = agglomerate(lab, basins, count, strength, Contour.linkage)
         sums, bins = np.zeros((count, _SUMS), np.float32), _colour_bins(lab)
         _sum_basins(basins, lab, strength, sums)
         areas, means = sums[:, 0], sums[:, 1:] / sums[:, :1]
         centres, colours = means[:, :2], means[:, 2:5]
-        graph = region_graph(basins, count, strength)
-        majors = region_graph(basins, count, boundaries.probability(major)).strength
+        tasks: list[Callable[[], Any]] = [
+            lambda: agglomerate(lab, basins, count, strength, Contour.linkage),
+            lambda: region_graph(basins, count, strength),
+            lambda: region_graph(basins, count, boundaries.probability(major)).strength,
+        ]
+        tree, graph, majors = run_all(tasks, threads)
         rim = np.unique(np.concatenate([basins[0], basins[-1], basins[:, 0], basins[:, -1]]))
         on_frame = _on_the_pictures_frame(basins, count, frame, Frame.whole(picture.pixels.shape))
         plain = [

@@ -11,11 +11,11 @@ from tqdm import trange
 from edgeseg.networks.weights import weights_path, write_weights
 from tools import training
 from tools.training.boundaries import Boundaries
-from tools.training.edges import Edges
+from tools.training.edges import Edges, Mattes
 from tools.training.objects import Selecting
 from tools.training.optimiser import Optimiser
 
-TASKS = {task.name: task for task in (Boundaries, Edges, Selecting)}
+TASKS = {task.name: task for task in (Boundaries, Edges, Mattes, Selecting)}
 SAVED_EVERY = 2000  # steps, so that a run that is cut short leaves something
 
 

@@ -12,10 +12,17 @@ from tools.training.scenes import Photo
 
 FIRST_CELL = 4
 SIDE = FIRST_CELL * FIND_EDGE.side
-_REAL_SHARE, _FLAT_SHARE = 0.28, 0.07  # of all patches
-_FUR_SHARE, _BLURRED_SHARE = 0.11, 0.17  # of the composites
-_ASTRAY_SHARE = 0.85  # of the rest of those
 _GRID = np.indices((SIDE // 2, SIDE // 2), np.float32)[::-1].transpose(1, 2, 0).copy()
+
+
+class Mix(NamedTuple):
+    """What a network's patches are like."""
+
+    real: float  # the share of all patches
+    flat: float
+    furry: float  # the share of the composites
+    blurred: float
+    astray: float  # the share of the rest of those
 
 
 class Patch(NamedTuple):
@@ -28,22 +35,22 @@ class Patch(NamedTuple):
     is_exact: bool  # a model-labelled outline is only good enough for the first step
 
 
-def draw_patch(photos: list[Photo], random: np.random.Generator) -> Patch:
+def draw_patch(photos: list[Photo], mix: Mix, random: np.random.Generator) -> Patch:
     """A piece of a photo's own outline, or a composite, whose outline is known exactly."""
     kind = random.random()
-    if kind < _REAL_SHARE:
+    if kind < mix.real:
         rgb, inside = _real_outline(photos, _between(random, 1, 3), random)
         rgb, alpha = degraded(rgb, random), inside
-    elif kind < _REAL_SHARE + _FLAT_SHARE:
+    elif kind < mix.real + mix.flat:
         rgb, inside, alpha = _graphic(photos, random)
     else:
-        rgb, inside, alpha = _composite(photos, random)
+        rgb, inside, alpha = _composite(photos, mix, random)
     rgb = cv2.cvtColor(rgb, cv2.COLOR_RGB2RGBA)
     truth = cv2.convertScaleAbs(cv2.merge([inside, alpha]), alpha=255)
     diagonal = cv2.addWeighted(rgb[::2, ::2], 0.5, rgb[1::2, 1::2], 0.5, -0.25)  # as it is sampled
     colours = rgb, diagonal, _resized(rgb, SIDE // FIRST_CELL)
     levels = tuple(np.dstack([each, _resized(truth, len(each))]) for each in colours)
-    return Patch(levels, kind >= _REAL_SHARE)
+    return Patch(levels, kind >= mix.real)
 
 
 def rough_prior(patch: Patch, random: np.random.Generator) -> Array:
@@ -163,7 +170,9 @@ def _graphic(photos: list[Photo], random: np.random.Generator) -> tuple[Array, A
     return degraded(rgb, random) if random.random() < 0.25 else rgb, inside, inside
 
 
-def _composite(photos: list[Photo], random: np.random.Generator) -> tuple[Array, Array, Array]:
+def _composite(
+    photos: list[Photo], mix: Mix, random: np.random.Generator
+) -> tuple[Array, Array, Array]:
     """With what misleads on real outlines: stretches without contrast, and edges close by."""
     inside, layers = _shape(photos, random), [_texture(photos, random) for _ in range(2)]
     if random.random() < 0.3:
@@ -178,9 +187,9 @@ def _composite(photos: list[Photo], random: np.random.Generator) -> tuple[Array,
         tone = np.full_like(back, random.uniform(0, 60)) if random.random() < 0.6 else back[::-1]
         shares = (random.uniform(0.6, 1) * hidden for _ in layers)
         front, back = (_over(tone, *each) for each in zip(layers, shares, strict=True))
-    if (kind := random.random()) < _FUR_SHARE:
+    if (kind := random.random()) < mix.furry:
         alpha = _blurred(_furry(inside, random), 0.5)
-    elif kind < _FUR_SHARE + _BLURRED_SHARE:
+    elif kind < mix.furry + mix.blurred:
         alpha = _blurred(inside, _between(random, 2, 10))
         if random.random() < 0.3:  # moving
             alpha = cv2.blur(
@@ -189,7 +198,7 @@ def _composite(photos: list[Photo], random: np.random.Generator) -> tuple[Array,
     else:
         alpha = _blurred(inside, _between(random, 0.4, 2))
     inside = np.float32(alpha > 0.5)
-    if kind > _FUR_SHARE + _BLURRED_SHARE and random.random() < _ASTRAY_SHARE:
+    if kind > mix.furry + mix.blurred and random.random() < mix.astray:
         alpha = _astray(alpha, inside, random)
     rgb = _over(front, back, alpha)
     if random.random() < 0.25:  # cameras sharpen

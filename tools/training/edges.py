@@ -10,14 +10,13 @@ from torch.nn import functional
 
 from edgeseg.native.arrays import Array
 from edgeseg.networks import edges
-from edgeseg.networks.edges import FIND_ALPHA, FIND_EDGE, SHARPEN_ALPHA, SHARPEN_EDGE, Reader
-from tools.training.edge_samples import Patch, draw_patch, rough_prior
+from edgeseg.networks.edges import FIND_ALPHA, FIND_EDGE, SHARPEN_ALPHA, SHARPEN_EDGE
+from tools.training.edge_samples import Mix, Patch, draw_patch, rough_prior
 from tools.training.scenes import Photo, read_photos
 from tools.training.unet import TorchUNet
 
-BATCH, NEW_PATCHES, KEPT_PATCHES = 24, 5, 3000  # drawing a patch costs more than learning from it
+NEW_PATCHES, KEPT_PATCHES = 5, 3000  # drawing a patch costs more than learning from it
 LOG_ODDS = 6  # of an answer of 1
-_EDGE, _ALPHA = 4, 5  # channels of a patch
 
 
 class Tile(NamedTuple):
@@ -52,16 +51,17 @@ class Tile(NamedTuple):
 class Edges(nn.Module):
     """Each step learns from what the step before it really answers."""
 
-    name, steps = "edges", 36_000
+    name, steps, batch = "edges", 22_000, 28
+    readers, channel = (FIND_EDGE, SHARPEN_EDGE), 4  # of a patch
+    mix = Mix(real=0.28, flat=0.08, furry=0.1, blurred=0.04, astray=0.85)
 
     def __init__(self) -> None:
         super().__init__()
-        self.finding = TorchUNet(FIND_EDGE.network)
-        self.edge, self.alpha = TorchUNet(SHARPEN_EDGE.network), TorchUNet(SHARPEN_ALPHA.network)
+        self.finder, self.sharpener = (TorchUNet(reader.network) for reader in self.readers)
         for network in self.children():
             nn.init.zeros_(network.head.weight)
         self.patches: list[Patch] = []
-        self.halfway: dict[int, list[Tile]] = {_EDGE: [], _ALPHA: []}
+        self.halfway: list[Tile] = []
 
     @staticmethod
     def read_examples(data: Path, random: np.random.Generator) -> list[Photo]:
@@ -69,49 +69,49 @@ class Edges(nn.Module):
 
     def loss(self, photos: list[Photo], random: np.random.Generator) -> Tensor:
         """On a new batch. The last step gets the tiles that the batch before left halfway."""
-        new = [draw_patch(photos, random) for _ in range(NEW_PATCHES)]
+        new = [draw_patch(photos, self.mix, random) for _ in range(NEW_PATCHES)]
         self.patches = self.patches[-KEPT_PATCHES:] + new
-        patches = [self.patches[at] for at in random.integers(len(self.patches), size=BATCH)]
+        patches = [self.patches[at] for at in random.integers(len(self.patches), size=self.batch)]
         tiles = [Tile(patch, 2, 0, 0, rough_prior(patch, random)) for patch in patches]
-        head, loss = _head(self.finding, tiles), torch.zeros(())
-        for channel, first, later, network, share in (
-            (_EDGE, FIND_EDGE, SHARPEN_EDGE, self.edge, 1),
-            (_ALPHA, FIND_ALPHA, SHARPEN_ALPHA, self.alpha, 2),
-        ):
-            first_loss, found = _judged(head, tiles, first, channel)
-            exact = [tile for tile in found if tile.patch.is_exact][::share]
-            finer = [tile.finer(random) for tile in exact + self.halfway[channel]]
-            later_loss, answers = _judged(_head(network, finer), finer, later, channel)
-            self.halfway[channel] = answers[: len(exact)]
-            loss = loss + first_loss + later_loss
-        return loss
+        first_loss, found = self._judged(self.finder, tiles, self.readers[0].halo)
+        exact = [tile for tile in found if tile.patch.is_exact]
+        finer = [tile.finer(random) for tile in exact + self.halfway]
+        later_loss, answers = self._judged(self.sharpener, finer, self.readers[1].halo)
+        self.halfway = answers[: len(exact)]
+        return first_loss + later_loss
 
-
-def _head(network: TorchUNet, tiles: list[Tile]) -> Tensor:
-    colours = np.stack([tile.cells[..., :4] for tile in tiles]).reshape(len(tiles), -1, 4)
-    maps = edges.features(colours, np.ascontiguousarray([tile.leans for tile in tiles]))
-    inputs = torch.from_numpy(maps)[:, 1:-1, 1:-1].bfloat16().permute(0, 3, 1, 2)
-    with torch.autocast("cpu", torch.bfloat16):
-        return network(inputs)[0]
-
-
-def _judged(
-    head: Tensor, tiles: list[Tile], reader: Reader, channel: int
-) -> tuple[Tensor, list[Tile]]:
-    """The loss on the tiles' cores, and the tiles with the network's answers."""
-    change = functional.pixel_shuffle(head[:, reader.channel : reader.channel + 4].float(), 2)
-    leans = change[:, 0] + torch.from_numpy(np.stack([tile.leans for tile in tiles]))
-    truth = torch.from_numpy(np.stack([tile.cells[..., channel] for tile in tiles])) / 255
-    if channel == _EDGE:
-        errors = functional.binary_cross_entropy_with_logits(
+    def errors(self, leans: Tensor, truth: Tensor) -> Tensor:
+        return functional.binary_cross_entropy_with_logits(
             LOG_ODDS * leans, truth, reduction="none"
         )
-    else:  # going past a clear or solid truth is no error, as the answer is clipped
+
+    def _judged(
+        self, network: TorchUNet, tiles: list[Tile], halo: int
+    ) -> tuple[Tensor, list[Tile]]:
+        """The loss on the tiles' cores, and the tiles with the network's answers."""
+        cells, priors = (
+            np.stack([t.cells for t in tiles]),
+            np.ascontiguousarray([t.leans for t in tiles]),
+        )
+        maps = edges.features(cells[..., :4].reshape(len(tiles), -1, 4).copy(), priors)
+        with torch.autocast("cpu", torch.bfloat16):
+            head, _ = network(torch.from_numpy(maps)[:, 1:-1, 1:-1].bfloat16().permute(0, 3, 1, 2))
+        leans = functional.pixel_shuffle(head[:, :4].float(), 2)[:, 0] + torch.from_numpy(priors)
+        errors = self.errors(leans, torch.from_numpy(cells[..., self.channel]) / 255)
+        core, answers = slice(halo - 1, 1 - halo), leans.detach().clamp(-1, 1).numpy()
+        answered = [tile._replace(leans=each) for tile, each in zip(tiles, answers, strict=True)]
+        return errors[:, core, core].mean(), answered
+
+
+class Mattes(Edges):
+    """The same steps for alpha, which only composites know."""
+
+    name, steps, batch = "mattes", 10_000, 20
+    readers, channel = (FIND_ALPHA, SHARPEN_ALPHA), 5
+    mix = Mix(real=0, flat=0.05, furry=0.2, blurred=0.35, astray=0.4)
+
+    def errors(self, leans: Tensor, truth: Tensor) -> Tensor:
+        """Going past a clear or solid truth is no error, as the answer is clipped."""
         errors = (leans + 1) / 2 - truth
         errors = errors * ~(((truth == 0) & (errors < 0)) | ((truth == 1) & (errors > 0)))
-        errors = errors.abs() + 2 * errors.square()
-        errors = errors * torch.tensor([0.05 + t.patch.is_exact for t in tiles])[:, None, None]
-    core = slice(reader.halo - 1, 1 - reader.halo)
-    answers = leans.detach().clamp(-1, 1).numpy()
-    answered = [tile._replace(leans=each) for tile, each in zip(tiles, answers, strict=True)]
-    return errors[:, core, core].mean(), answered
+        return errors.abs() + 2 * errors.square()
