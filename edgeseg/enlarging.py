@@ -85,7 +85,8 @@ class Enlarge(_Enlarging):
         for rows in strips(rough.shape):
             numbers[rows] = rough.read(rows)[0] + 1
         left, top, right, bottom = (int(side + 0.5) for side in rough.window)
-        numbers = numbers[min(top, bottom - 1) : bottom, min(left, right - 1) : right]
+        numbers = numbers[min(top, len(numbers) - 1) :, min(left, numbers.shape[1] - 1) :]
+        numbers = numbers[: max(bottom - top, 1), : max(right - left, 1)]
         if (shape := tuple(map(min, numbers.shape, rough.picture))) != numbers.shape:
             numbers = resized(numbers, (shape[0], shape[1]))
         labels = np.empty(rough.picture, label_dtype(values.size))

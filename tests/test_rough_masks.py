@@ -48,6 +48,12 @@ SOFT_FORMS = {
     "anti-aliased": GREYS,
     "anti-aliased, as floats": 255 * resized(TRUTH, 60, 80),
     "read by OpenCV": np.dstack([GREYS] * 3),
+    "read by matplotlib": np.dstack([CHANCES] * 3 + [np.ones_like(CHANCES)]),
+    "read by torchvision": np.stack([GREYS] * 3),
+    "16-bit": saved(Image.fromarray(GREYS * np.uint16(257)), "PNG"),
+    "evenly translucent": np.dstack([GREYS] * 3 + [np.full_like(GREYS, 200)]),
+    "dark JPEG": saved(Image.fromarray(np.uint8(TRUTH[::2, ::2, None] * [100, 0, 0])), "JPEG"),
+    "distances": resized(DEPTH, 60, 80).clip(-60, None),
     "PIL image": Image.fromarray(GREYS),
     "grey palette": saved(Image.fromarray(GREYS).convert("P"), "GIF"),
     "alpha": saved(Image.fromarray(np.dstack([PHOTO[::8, ::8], GREYS])), "PNG"),
@@ -111,6 +117,20 @@ def test_8_bit_labels_stay_labels(values):
         assert refined.dtype == np.uint8 and np.array_equal(np.unique(refined), values)
 
 
+def test_colours_on_a_clear_ground_and_lossless_webp_stay_labels():
+    labels = np.uint8(LOGITS > 0) + np.uint8(LOGITS > 20)
+    rgba = np.uint8([(9, 9, 9, 0), (255, 0, 0, 255), (0, 255, 0, 255)])[labels]
+    assert np.unique(edgeseg.refine(PHOTO, rgba)).tolist() == [0, 0x00FF00, 0xFF0000]
+    webp = saved(Image.fromarray(labels), "WEBP", lossless=True)
+    assert np.array_equal(edgeseg.refine(PHOTO, webp), edgeseg.refine(PHOTO, labels))
+
+
+@pytest.mark.parametrize("mode", ["learned", "cascade", "paper", "nearest"])
+@pytest.mark.parametrize("letterbox", [True, "top-left", (31.6, 31.7, 32, 32)])
+def test_a_picture_may_lie_in_less_than_a_pixel_of_its_mask(letterbox, mode):
+    assert edgeseg.refine(PHOTO[:8], np.ones((32, 32), bool), letterbox=letterbox, mode=mode).all()
+
+
 def test_a_thin_ignore_label_is_no_soft_edge():
     coarse = 15 * TRUTH[::4, ::4].astype(np.uint8)
     coarse[binary_dilation(coarse) & (coarse == 0)], coarse[:9, :9] = 255, 7
@@ -154,6 +174,8 @@ def test_a_mask_from_before_the_exif_turn_is_named_as_such(orientation, size):
     photo = saved(Image.fromarray(PHOTO), "JPEG", exif=exif)
     with pytest.raises(edgeseg.ImageError, match="EXIF"):
         edgeseg.refine(photo, stored)
+    with pytest.raises(edgeseg.ImageError, match="EXIF"):
+        edgeseg.select(photo, guess=stored)
     turns = {6: -1, 3: 2}[orientation]
     assert (
         edgeseg.refine(photo, np.rot90(stored, turns)) != np.rot90(TRUTH, turns)
@@ -165,10 +187,11 @@ def test_a_mask_from_before_the_exif_turn_is_named_as_such(orientation, size):
     [
         (np.zeros((2, 3, 5, 5)), {}, r"\(2, 3, 5, 5\)"),
         (np.zeros((0, 5)), {}, r"\(0, 5\)"),
-        (np.zeros((3, 5, 5), bool), {}, "one at a time"),
+        (np.eye(25, dtype=bool)[:3].reshape(3, 5, 5), {}, "one at a time"),
         (np.full((5, 5), np.nan), {}, "NaN"),
         (np.full((5, 5), "sky"), {}, "integers"),
         ("no such mask.png", {}, "no such mask"),
+        (saved(Image.fromarray(np.uint8(TRUTH)), "JPEG"), {}, "PNG"),
         (LOGITS, {"letterbox": "left"}, "top-left"),
         (LOGITS, {"letterbox": (0, 0, 640, 480)}, "80×60"),
     ],

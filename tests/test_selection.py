@@ -120,6 +120,12 @@ def test_what_is_transparent_is_never_selected():
     assert iou(chosen, BALL & (X > 150)) > 0.95 and not chosen.alpha()[:, :151].any()
 
 
+def test_a_cutout_is_no_more_opaque_than_its_source():
+    rgba = np.dstack([TABLE, np.full(BALL.shape, 150, np.uint8)])
+    for image in (rgba, Image.fromarray(rgba)):
+        assert edgeseg.select(image, points=[(180, 200)]).alpha().max() == 150
+
+
 def test_a_cutout_has_no_fringe_of_the_old_ground():
     photo = table(blur=2.5)
     chosen = edgeseg.select(photo, points=[(180, 200)])
@@ -168,6 +174,7 @@ def test_a_notebook_shows_the_overlay():
         ("-o out.png --point 5", "X,Y"),
         ("-o out.png --point 5,5 --exclude 5,5", "both"),
         ("-o out.png --box 10,10,10,90", "holds nothing"),
+        ("-o out.png --box .2,.2,.7,.8", "in pixels"),
         ("-o out.png --box 700,10,800,90", "holds nothing"),
         ("-o out.jpg --point 5,5", ".png"),
         ("-o table.png --point 5,5", "replace"),

@@ -204,6 +204,36 @@ def test_select_follows_through_a_clip(tmp_path, monkeypatch):
     assert not last["lost"] and len(list(edgeseg.frames("o.mp4"))) == 5
 
 
+def test_force_replaces_only_the_earlier_run(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    command = ["select", write("a.mp4", CLIP[:3]), "--point", "100,240", "-o", "m", "--force"]
+    assert main([*command, "--overlay", "m/o.mp4"]) == 0
+    for name in ("123456.png", "000001.txt"):
+        Path("m", name).write_text("mine")
+    before = sorted(Path("m").iterdir())
+    assert (
+        main([*command, "--overlay", "typo/o.mp4"])
+        == main([*command, "--guess", "m/000000.png"])
+        == 1
+    )
+    assert sorted(Path("m").iterdir()) == before and main(command) == 0
+    assert sorted(Path("m").iterdir()) == before
+
+
+@pytest.mark.parametrize("name", ["a.avi", "a.mp4", "a.mkv"])
+@pytest.mark.filterwarnings("error::UserWarning")
+def test_skipped_frames_and_a_trimmed_start_are_no_damage(name, tmp_path):
+    places = [0, 1, 2, 7, 8, 15] if name != "a.mp4" else range(-9, 6)
+    with av.open(str(tmp_path / name), "w") as container:
+        stream = container.add_stream("mpeg4", 10)
+        for place in places:
+            frame = av.VideoFrame.from_ndarray(CLIP[0], "rgb24")
+            frame.pts, frame.time_base = place, Fraction(1, 10)
+            container.mux(stream.encode(frame))
+        container.mux(stream.encode())
+    assert len(list(edgeseg.frames(tmp_path / name))) == 6
+
+
 def test_the_manuals_example_follows_the_ball(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     write("clip.mp4", CLIP[:4])

@@ -2,6 +2,7 @@
 
 import argparse
 import contextlib
+import itertools
 import json
 import sys
 import warnings
@@ -11,12 +12,12 @@ from typing import Any, NamedTuple
 
 from PIL import Image
 
-from edgeseg.batch.exports import ENDINGS
+from edgeseg.batch import exports
 from edgeseg.errors import OptionError
 from edgeseg.native.arrays import Array
 from edgeseg.output.masks import check_target
 from edgeseg.output.video import video_file
-from edgeseg.source.video import Clip
+from edgeseg.source.video import Clip, is_video
 
 LINES = "frames.jsonl"
 
@@ -42,7 +43,7 @@ def work_through(
     from tqdm import tqdm
 
     clip, (folder, suffix, overlay), count = Clip(path), outputs, 0
-    earlier = _earlier_outputs(clip, outputs, args.force)
+    earlier = _earlier_outputs(clip, outputs, args)
     with contextlib.ExitStack() as held, warnings.catch_warnings():
         warnings.filterwarnings("ignore", ".* is cut short or damaged")  # it gets a line below
         bar = held.enter_context(
@@ -51,11 +52,11 @@ def work_through(
         for count, frame in enumerate(bar, 1):
             done = work(frame)
             if count == 1:  # only now is it sure that the options will do
+                add = overlay and held.enter_context(video_file(overlay, clip.rate))
                 folder.mkdir(parents=True, exist_ok=True)
                 for each in earlier:
                     each.unlink()
                 lines = held.enter_context((folder / LINES).open("w", 1, "utf-8"))
-                add = overlay and held.enter_context(video_file(overlay, clip.rate))
             done.save(target := folder / f"{count - 1:06}{suffix}")
             place = {"input": path, "frame": count - 1, "time": round(clip.time, 6)}
             print(line := json.dumps(place | {"output": str(target)} | done.fields), file=lines)
@@ -71,16 +72,24 @@ def work_through(
     return int(bool(clip.damage))
 
 
-def _earlier_outputs(clip: Clip, outputs: Outputs, force: bool) -> list[Path]:
-    """They may hold corrections. If they stayed, a shorter clip would leave some behind."""
-    folder, _, overlay = outputs
+def _earlier_outputs(clip: Clip, outputs: Outputs, args: argparse.Namespace) -> list[Path]:
+    """The files of the run that is being replaced, of which a shorter clip would leave some."""
+    (folder, suffix, overlay), inputs = outputs, (clip.path, getattr(args, "guess", None))
+    if is_video(folder):
+        raise OptionError(f"{str(folder)!r} is to be a folder: name a video with --overlay.")
     if overlay:
-        check_target(overlay, (".mp4",), clip.path)
-    endings = ".png", ".npz", *ENDINGS.values()
-    earlier = sorted(each for ending in endings for each in folder.glob("[0-9]" * 6 + ending))
-    for taken in (*earlier[:1], folder / LINES, overlay):
-        if taken and taken.exists() and not force:
+        check_target(overlay, (".mp4",), *inputs)
+        if overlay.parent.absolute() in (folder.absolute(), *folder.absolute().parents):
+            overlay.parent.mkdir(parents=True, exist_ok=True)
+    in_the_way = sorted(folder.glob("[0-9]" * 6 + suffix))
+    for each in in_the_way:
+        check_target(each, (suffix,), *inputs)
+    for taken in (*in_the_way[:1], folder / LINES, overlay):
+        if taken and taken.exists() and not args.force:
             raise OptionError(
                 f"{str(taken)!r} is there already: pass --force, or choose another name."
             )
-    return earlier
+    count = (folder / LINES).read_bytes().count(b"\n") if (folder / LINES).exists() else 0
+    frames = [folder / f"{index:06}{suffix}" for index in range(count)]
+    made = (exports.beside(each, tuple(exports.made_from(each))).values() for each in frames)
+    return [each for each in itertools.chain(frames, *made) if each.exists()]

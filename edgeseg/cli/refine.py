@@ -9,14 +9,11 @@ Examples:
 
 import argparse
 
-import numpy as np
-
 import edgeseg
 from edgeseg.cli.options import add_budget_options, numbers
 from edgeseg.errors import OptionError
 from edgeseg.output.masks import MASKS, check_target, write_mask
 from edgeseg.refinement.labelling import REFINERS
-from edgeseg.source.reporting import reporting
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -40,13 +37,10 @@ def main(args: argparse.Namespace) -> int:
     check_target(args.output, MASKS, args.image, args.mask)
     if args.matte and args.mode != "learned":
         raise OptionError("a matte is always learned: leave out --mode.")
-    rough, letterbox = args.mask, args.letterbox or False
+    letterbox = args.letterbox or False
     if "," in (args.letterbox or ""):
         letterbox = numbers(args.letterbox, "--letterbox", "L,T,R,B")
-    if rough.lower().endswith(".npy"):
-        with reporting(repr(rough)):
-            rough = np.load(rough, mmap_mode="r")
-    given, options = (args.image, rough, args.profile), {"max_memory": args.max_memory}
+    given, options = (args.image, args.mask, args.profile), {"max_memory": args.max_memory}
     if args.matte:
         result = edgeseg.matte(*given, letterbox=letterbox, **options)
     else:

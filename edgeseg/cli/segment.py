@@ -4,7 +4,8 @@ With a folder as the output, photo.jpg gives photo.jpg.labels.png there, and a r
 done. An image that fails is reported, the rest go on, and the exit status is 1.
 
 clip.mp4 gives the folder clip.mp4.labels, with a file for each frame, whose labels are ids that
-last, and a line for each in frames.jsonl.
+last, and a line for each in frames.jsonl. Folders are not searched for videos, and a video is
+redone only with --force.
 
 Examples:
   edgeseg segment photo.jpg --profile glass -o labels.png --overlay overlay.jpg
@@ -28,7 +29,7 @@ from edgeseg.batch.running import run_batch
 from edgeseg.batch.task import BatchItem
 from edgeseg.cli.clips import Done, Outputs, work_through
 from edgeseg.cli.options import add_run_options, run_options
-from edgeseg.errors import ImageError, OptionError
+from edgeseg.errors import EdgesegError, OptionError
 from edgeseg.memory import resident
 from edgeseg.native.arrays import Array
 from edgeseg.output.files import SUFFIXES, checked_suffix
@@ -69,7 +70,7 @@ def main(args: argparse.Namespace) -> int:
     for video, outputs in zip(videos, folders, strict=True):
         try:
             failed |= _segment_video(video, outputs, args)
-        except ImageError as error:
+        except EdgesegError as error:
             print(f"edgeseg: {error}", file=sys.stderr)
             failed = 1
     return failed
@@ -78,7 +79,8 @@ def main(args: argparse.Namespace) -> int:
 def _video_outputs(videos: list[str], args: argparse.Namespace) -> list[Outputs]:
     output, names = Path(args.output), [Path(each).name for each in videos]
     names_one = isinstance(args.overlay, str) and len(args.images) > 1
-    if videos and (names_one or len(set(names)) < len(names) or output.suffix.lower() in SUFFIXES):
+    names_a_file = output.suffix.lower() in SUFFIXES or is_video(output)
+    if videos and (names_one or len(set(names)) < len(names) or names_a_file):
         raise OptionError(
             "each video needs a folder and an overlay of its own: pass a folder to -o, put "
             "--overlay last with no name, and give videos of one name in separate runs."
@@ -111,7 +113,7 @@ def _segment_video(path: str, outputs: Outputs, args: argparse.Namespace) -> int
 
         def save(target: Path) -> None:
             result.save(target)
-            exports.write(result, target, formats, Path(path).name, frame)
+            exports.write(result, target, formats, f"{target.stem}.jpg", frame)
 
         return Done(fields, save, lambda: result.overlay(frame))
 

@@ -117,7 +117,7 @@ def _check_outputs(args: argparse.Namespace) -> None:
     """None may replace an input, or another of them."""
     cutouts = masks.PICTURES if args.background else masks.CLEAR_PICTURES
     outputs = args.output, args.mask, args.alpha, args.overlay
-    if not any(outputs):
+    if not (any(outputs) or args.json):
         raise OptionError("there is nothing to write: pass -o, --mask, --alpha or --overlay.")
     taken = [args.image, args.guess]
     for path, kinds in zip(

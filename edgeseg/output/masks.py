@@ -1,6 +1,7 @@
 """Masks, mattes and cut-outs as ordinary files."""
 
 import contextlib
+import math
 import os
 from pathlib import Path
 from typing import Any
@@ -16,6 +17,7 @@ from edgeseg.source.pixels import strips
 
 PathLike = str | os.PathLike[str]
 MASKS, CLEAR_PICTURES = (".png", ".npy"), (".png", ".webp")
+_LONGEST_SIDES = {"WEBP": 16_383, "JPEG": 65_500}
 PICTURES = (*CLEAR_PICTURES, ".jpg", ".jpeg")
 
 
@@ -35,6 +37,8 @@ def write_picture(path: PathLike, image: Image.Image) -> None:
     """In the format that the name asks for, whole or not at all."""
     kind = Image.registered_extensions()[Path(path).suffix.lower()]
     options: dict[str, Any] = {"compress_level": 1} if kind == "PNG" else {"quality": 92}
+    if max(image.size) > _LONGEST_SIDES.get(kind, math.inf):
+        raise OptionError(f"a {kind} file cannot be {max(image.size):,} pixels long: write a .png.")
     with replacing(path) as file:
         image.save(file, kind, **options)
 

@@ -1,12 +1,12 @@
 """Pictures of a result, drawn straight into the memory of the Pillow image that is returned."""
 
 import io
-from typing import Annotated
+from typing import Annotated, Any
 
 import numpy as np
 from PIL import Image
 
-from edgeseg.errors import checked_whole
+from edgeseg.errors import OptionError, checked_whole
 from edgeseg.native import helper, kernel
 from edgeseg.native.arrays import U32, Array, ArraySpec, ConstU8x2, U8x3, U32x2
 from edgeseg.output.regions import COLOURS, ConstLabelMap, measure_regions, tile_width
@@ -29,7 +29,7 @@ def overlay(
     if thickness is None:
         thickness = max(1, round(max(labels.shape) / _PIXELS_A_LINE))
     thickness = min(checked_whole(thickness, "thickness"), max(labels.shape))
-    line = int(_words(np.array(Image.new("RGB", (1, 1), colour))[0])[0])
+    line = int(_words(rgb_of(colour)[None])[0])
     canvas, image = shared_image("RGB", labels.shape[::-1])
     if labels.shape == pixels.shape:
         for rows, block in pixels.blocks():
@@ -52,6 +52,15 @@ def preview_bytes(image: Image.Image) -> bytes:
     """For a notebook."""
     image.save(file := io.BytesIO(), "PNG", compress_level=1)
     return file.getvalue()
+
+
+def rgb_of(colour: Any, also: str = "") -> Array:
+    """(3,) uint8 from a name or three numbers. `also` names what else the option may be."""
+    try:
+        given = colour if isinstance(colour, str) else tuple(map(int, colour))
+        return np.array(Image.new("RGB", (1, 1), given))[0, 0]
+    except (TypeError, ValueError, SystemError):
+        raise OptionError(f"{colour!r} is no colour: give {also}a name or (r, g, b).") from None
 
 
 def painted(labels: Array, palette: Array) -> Image.Image:

@@ -93,6 +93,8 @@ class Placing:
         if not flags.any():
             return
         palette = canvas.palette.view(result.dtype)[:, 0]
+        if lesser.size:  # the mask shows them more exactly than the networks' first grid could
+            flags[flags == _THIN] = _LOST
         self._flag_lost(placed, flags, lambda cells: palette[cells >> canvas.ignored_bits], result)
         left, top, _, _ = self.rough.window
         ys, xs = (

@@ -6,11 +6,10 @@ import numpy as np
 from PIL import Image
 
 from edgeseg.downsample import downsample
-from edgeseg.errors import OptionError
 from edgeseg.native import helper, kernel
 from edgeseg.native.arrays import Array, F32x2, U8x2, U8x3
 from edgeseg.native.casts import single
-from edgeseg.output.pictures import Colour, copy_colours
+from edgeseg.output.pictures import Colour, copy_colours, rgb_of
 from edgeseg.planning.recipe import scaled_shape
 from edgeseg.selection.frames import Frame, Sketch
 from edgeseg.source.header import Picture
@@ -30,12 +29,7 @@ def ground_for(background: Colour | None, picture: Picture, alpha: Sketch) -> Gr
         return None
     if isinstance(background, str) and background == "blur":
         return _blurred(picture, alpha)
-    try:
-        colour = np.array(Image.new("RGB", (1, 1), background))
-    except (TypeError, ValueError, SystemError):
-        raise OptionError(
-            f'the background is {background!r}, but it must be "blur", a name or (r, g, b).'
-        ) from None
+    colour = rgb_of(background, '"blur", ')
     return lambda part: np.broadcast_to(colour, (*part.shape, 3))
 
 

@@ -71,14 +71,20 @@ def checked_points(points: Any, whole: Frame) -> Array:
     """(n, 2) pixels from a point, a list of points, or a list of points and strokes."""
     try:
         found = np.reshape(_flattened(() if points is None else points), (-1, 2))
-    except (TypeError, ValueError, RecursionError):
+    except (TypeError, ValueError, LookupError, RecursionError):
         raise OptionError(f"{points!r:.60} is not a list of (x, y) points.") from None
     for x, y in found[~((found >= 0) & (found < whole[2:])).all(axis=1)]:
         raise OptionError(
             f"the point ({x:g}, {y:g}) lies outside the {whole.right}×{whole.bottom} picture: "
             "points are (x, y) in the upright picture."
         )
+    _refuse_shares(found, whole)
     return found.astype(np.int64)
+
+
+def _refuse_shares(places: Array, whole: Frame) -> None:
+    if (places <= 1).all() and (places % 1).any() and min(whole.shape) > 2:
+        raise OptionError("places are in pixels: multiply shares by the width and the height.")
 
 
 def _flattened(points: Any) -> list[float]:
@@ -104,5 +110,6 @@ def _checked_box(box: Any, whole: Frame) -> Frame:
             f"the box ({left:g}, {top:g}, {right:g}, {bottom:g}) holds nothing of the "
             f"{whole.right}×{whole.bottom} picture: it must be (left, top, right, bottom)."
         )
+    _refuse_shares(np.array([left, top, right, bottom]), whole)
     corners = np.r_[np.floor([left, top]), np.ceil([right, bottom])].clip(0, whole[2:] * 2)
     return Frame(*corners.astype(int).tolist())

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from PIL import Image
 
 from edgeseg.caching import cached_property
-from edgeseg.enlarging import Sharpen
+from edgeseg.enlarging import CheckUpright, Sharpen
 from edgeseg.errors import BudgetError, ImageError, OptionError
 from edgeseg.native.arrays import Array
 from edgeseg.output import masks, outlines, pictures
@@ -30,6 +30,7 @@ from edgeseg.selection.prompts import Prompts, checked_points
 from edgeseg.selection.stages import FOLLOWING, SELECTING, SelectJob, tap_planner
 from edgeseg.source import ImageLike, read_rough, source_of
 from edgeseg.source.header import Header, Source
+from edgeseg.source.pillow import UPRIGHT
 from edgeseg.source.pixels import strips
 from edgeseg.source.rough import RoughMask
 
@@ -166,7 +167,7 @@ class Selection:
         prompts = last.prompts.tapped(checked_points(points, self._whole), is_inside)
         if not (last.finding or prompts.inside.size):
             return self
-        planner = tap_planner(last.recipe)  # type: ignore[arg-type]
+        planner = tap_planner(last.recipe._replace(stages=()))  # type: ignore[arg-type]
         job = SelectJob(last.prepared, *planner.for_this_machine(), finding=last.finding)
         job.picture, job.trail, job.form = last.picture, last.trail, last.form
         job.earlier_bytes = last.first_bytes
@@ -183,10 +184,13 @@ class Selection:
         job = Job(last.prepared, *Planner((stage,), header, options).for_this_machine())
         job.picture = last.picture._replace(mask=None).cropped(frame.slices)
         alpha = job.execute().labels
-        if visible := last.picture.mask:
-            for rows in strips(frame.shape):
-                own = slice(frame.top + rows.start, frame.top + rows.stop)
-                alpha[rows] *= visible.read(own, frame.slices[1])
+        visible, opacity = last.picture.mask, last.picture.opacity
+        for rows in strips(self.mask[frame.slices[0]].shape) if visible or opacity else ():
+            own, columns = slice(frame.top + rows.start, frame.top + rows.stop), frame.slices[1]
+            if visible:
+                alpha[rows] *= visible.read(own, columns)
+            if opacity:
+                np.minimum(alpha[rows], opacity(own)[:, columns], out=alpha[rows])
         return Sketch(alpha, frame)
 
     def _cutout(
@@ -205,16 +209,18 @@ def first_selection(
     """Check the `given` points, exclusions, box and guess, plan, and run every stage."""
     (points, exclude, box, guess), whole = given, Frame.whole(source.header.shape)
     prompts, held_bytes = Prompts.checked(points, exclude, box, whole), 0
+    checks: list[CheckUpright] = []
     if guess is not None:
         rough, held_bytes = read_rough(guess, whole.shape, False, options.budget)
         sketch = Sketch(rough.chances(_GUESS_PIXELS), whole)
         prompts = prompts._replace(guess=sketch if sketch.extent() else None)
+        checks += [CheckUpright(rough)] * (source.turn not in (None, UPRIGHT))
         held_bytes += 2 * sketch.values.nbytes
     if not (prompts.inside.size or prompts.box or prompts.guess):
         cause = "there is no prompt" if guess is None else "the guess is empty"
         raise OptionError(f"{cause} to select by: give a point on the object, or a box round it.")
     source.header = source.header.under(None).keeping(held_bytes)
-    job = SelectJob.planned(SELECTING, source, options)
+    job = SelectJob.planned((SELECTING[0], *checks, *SELECTING[1:]), source, options)
     job.form = form
     return _selected(job, prompts)
 

@@ -18,9 +18,11 @@ from edgeseg.source.files import FileSource, file_behind
 from edgeseg.source.header import Source
 from edgeseg.source.images import ImageSource, PillowSource, lock_for
 from edgeseg.source.mask import PACKED_AT_ONCE, Mask
+from edgeseg.source.mask_pictures import without_bands
 from edgeseg.source.orientation import check_shape
 from edgeseg.source.pixels import strip_pixels
-from edgeseg.source.rough import Letterbox, RoughMask, colour_mask
+from edgeseg.source.reporting import reporting
+from edgeseg.source.rough import Letterbox, RoughMask
 from edgeseg.source.yuv import YuvSource, is_yuv
 
 ImageLike = str | os.PathLike[str] | IO[bytes] | Image.Image | ArrayLike
@@ -82,6 +84,9 @@ def read_rough(
 ) -> tuple[RoughMask, int]:
     """Any rough mask for a picture of that shape, and the bytes to plan for it."""
     is_lossy = False
+    if isinstance(mask, str | os.PathLike) and Path(mask).suffix.lower() == ".npy":
+        with reporting(repr(os.fspath(mask))):
+            mask = np.load(mask, mmap_mode="r")
     if _is_picture(mask):
         source = _picture_source(mask)
         (scratch, _, kept), pixels = source.header.decodings[0].cost, math.prod(source.header.shape)
@@ -91,11 +96,12 @@ def read_rough(
             kept += 2 * pixels * (1 if decoded.image.mode in "1LP" else 4)
         _check_room(held := scratch + kept + pixels * (decoded.image.mode in "1P"), budget)
         array, is_lossy = decoded.as_values(), decoded.is_lossy
+        if decoded.image.format in ("WEBP", "AVIF") and decoded.image.getcolors(32):
+            is_lossy = False  # it was saved without loss, which Pillow doesn't say
     else:
         array, held = as_array(mask)
-    if array.dtype == np.uint8 and array.ndim == 3 and array.shape[2] <= 4 < array.shape[0]:
-        array, given = colour_mask(array, is_lossy), array
-        held += array.nbytes * (not np.may_share_memory(array, given))
+    array, given = without_bands(array, is_lossy), array
+    held += 2 * array.nbytes * (not np.may_share_memory(array, given))
     rough = RoughMask(array, picture, letterbox, is_lossy)
     check_shape(rough)
     return rough, held

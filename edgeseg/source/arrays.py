@@ -64,7 +64,9 @@ class ArraySource(Source):
         if colour.shape[2] > 1:
             first = int(self._order[0] in "AX")
             colour = colour[..., first : first + 3][..., :: -1 if "BGR" in self._order else 1]
-        return Picture(pixels_of(colour, self._mask), self._mask)
+        has_alpha = "A" in self._order and colour.dtype == np.uint8
+        opacity = self._array[..., self._order.index("A")].__getitem__ if has_alpha else None
+        return Picture(pixels_of(colour, self._mask), self._mask, opacity=opacity)
 
 
 def as_array(value: object) -> tuple[Array, int]:

@@ -80,6 +80,7 @@ class Picture(NamedTuple):
     # turns its (h, w, 3) means into sRGB. Averaging that is cheaper than averaging `pixels`.
     stored: "Picture | None" = None
     to_srgb: Callable[[Array], Array] | None = None
+    opacity: Callable[[slice], Array] | None = None  # rows of its own alpha, if that is 8-bit
 
     def sample(self, ys: Array, xs: Array, spread: int, colours: Array) -> None:
         """`Pixels.sample`, but black where a pixel outside the mask would show."""

@@ -43,7 +43,9 @@ class PillowSource(Source):
         else:
             mask = decoded.visible(mask) if self._has_unseen_alpha else mask
             picture = Picture(decoded.pixels(mask), mask)
-        return colour.in_srgb(picture, colour.profile_of(decoded.image))
+        has_alpha = decoded.image.has_transparency_data and decoded.image.mode[0] not in "IF"
+        picture = colour.in_srgb(picture, colour.profile_of(decoded.image))
+        return picture._replace(opacity=decoded.alpha) if has_alpha and shrink == 1 else picture
 
     def _describe(self, image: Image.Image, file_bytes: int | None, by_strips: bool) -> Header:
         """`file_bytes` is None for an image that is loaded."""

@@ -12,7 +12,8 @@ from edgeseg.source.rough import RoughMask
 CHECK_BYTES = 1 << 19
 _GRID, _FEWEST_CROSSINGS = 96, 40
 # Colour changes this many times more across a mask's outline than beside it, if the mask fits.
-_FITS, _MAY_FIT = 1.45, 1.2
+_FITS = 1.45
+_FITS_BETTER = 1.35  # times the fit of the mask as it came
 _REMEDY = (
     "It was probably made before the photo's EXIF rotation: give your network "
     "ImageOps.exif_transpose(photo), or turn the mask the same way."
@@ -22,8 +23,11 @@ _REMEDY = (
 def check_shape(rough: RoughMask) -> None:
     """This needs no pixels."""
     if rough.is_sideways():
+        stretch = f" To stretch it, pass letterbox={(0, 0, *rough.shape[::-1])}."
         sizes = ("{1}×{0}".format(*shape) for shape in (rough.shape, rough.picture))
-        raise ImageError("the mask is {}, but the upright picture is {}. ".format(*sizes) + _REMEDY)
+        raise ImageError(
+            "the mask is {}, but the upright picture is {}. ".format(*sizes) + _REMEDY + stretch
+        )
 
 
 def check_upright(rough: RoughMask, pixels: Pixels, turn: tuple[bool, ...] | None) -> None:
@@ -35,7 +39,8 @@ def check_upright(rough: RoughMask, pixels: Pixels, turn: tuple[bool, ...] | Non
     pixels.sample(ys.repeat(_GRID), np.tile(xs, _GRID), 2, colours)
     grid = colours.reshape(_GRID, _GRID, 4)[..., :3].astype(np.int16)
     turned = rough.turned(functools.partial(upright, turn=turn))
-    if 0 < _fit(rough, grid) < _MAY_FIT and not turned.is_sideways() and _fit(turned, grid) > _FITS:
+    least = max(_FITS, _FITS_BETTER * (_fit(rough, grid) or np.inf))
+    if not turned.is_sideways() and _fit(turned, grid) > least:
         raise ImageError(f"the mask fits the photo only once it is turned. {_REMEDY}")
 
 

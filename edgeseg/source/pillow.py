@@ -75,7 +75,7 @@ class Decoded(Pixels):
     def visible(self, within: Mask | None) -> Mask | None:
         """The pixels that show."""
         has_alpha = self.image.has_transparency_data
-        return Mask.visible(self.shape, self._alpha, within) if has_alpha else within
+        return Mask.visible(self.shape, self.alpha, within) if has_alpha else within
 
     def as_mask(self) -> Mask | Array:
         """Its transparency, or else all that is not black: of a soft mask, its brighter half."""
@@ -110,7 +110,8 @@ class Decoded(Pixels):
             return samples * np.uint16(256) + self.low_bytes._colour(rows)
         return samples
 
-    def _alpha(self, rows: slice) -> Array:
+    def alpha(self, rows: slice) -> Array:
+        """Those rows of an image that has transparency."""
         last = (samples := self._samples(rows))[..., -1]
         return last != self.image.info["transparency"] if samples.shape[2] == 1 else last
 

@@ -11,6 +11,7 @@ import numpy as np
 from edgeseg.cost import Shape
 from edgeseg.errors import ImageError, OptionError
 from edgeseg.native.arrays import Array
+from edgeseg.source.mask_pictures import sample_of
 from edgeseg.source.pixels import strips
 from edgeseg.source.softness import HALF, is_soft
 
@@ -20,6 +21,7 @@ MOST_LABELS = 1 << 23
 STRIP_BYTES = 48  # for each value of a strip, as it is read
 _LARGEST_PLAIN = np.iinfo(np.uint16).max - 1
 _OVERSHOOT = 0.25  # past 0..1, which cubic resizing leaves in a probability
+_DIMMEST = 24  # the least white of a lossy mask
 _STEEPEST = 3.0  # log-odds from one pixel to the next. Steeper ones hide where the outline lies.
 _PLACES: dict[object, float] = {"centre": 0.5, "center": 0.5, "top-left": 0.0}
 _SAME_SHAPE = 0.03  # in the log of width over height
@@ -46,11 +48,11 @@ class RoughMask:
                 len(self._array), dtype=np.min_scalar_type(len(self._array) - 1)
             )
             self._read_scores(low >= 0 and high <= 1.001)
-        elif array.dtype == np.uint8 and (is_lossy or is_soft(self._rows, self.shape)):
-            self._read_soft(lambda grey: grey / np.float32(HALF + 0.5) - 1, low, high)
+        elif white := self._white(is_lossy, high):
+            self._read_soft(lambda grey: grey * np.float32(2 / white) - 1, low, high)
         elif is_whole:
             self._read_labels(low, high)
-        elif is_unit or (-255 * _OVERSHOOT < low < 1 and HALF < high < 255 * (1 + _OVERSHOOT)):
+        elif is_unit or (-25 < low < 1 and 200 < high < 280):
             half = np.float32(0.5 if is_unit else HALF + 0.5)
             self._read_soft(lambda share: share / half - 1, low, high)
         else:
@@ -119,6 +121,23 @@ class RoughMask:
         )
         return low, high, is_whole
 
+    def _white(self, is_lossy: bool, high: float) -> float:
+        """The value that means wholly inside, if these are the greys of a soft mask. Or else 0."""
+        dtype = self._array.dtype
+        if dtype == np.uint16 and high > _LARGEST_PLAIN / 2:
+            return 65535 * is_soft(
+                lambda rows: (self._rows(rows) >> 8).astype(np.uint8), self.shape
+            )
+        if dtype != np.uint8 or not is_lossy:
+            return 255 * (dtype == np.uint8 and is_soft(self._rows, self.shape))
+        if 0 < high < _DIMMEST:
+            raise ImageError(
+                f"the mask's greys reach only {high}, which JPEG loses: save it as PNG."
+            )
+        some = sample_of(self._array[0])
+        lit = np.sort(np.append(some[some > high / 2], high))
+        return 255 if high > 0.9 * 255 or not high else float(lit[lit.size // 2])
+
     def _read_labels(self, low: float, high: float) -> None:
         self.is_hard, self._is_plain = True, 0 <= low <= high <= _LARGEST_PLAIN
         if self._is_plain:  # which is far quicker than looking each one up
@@ -164,24 +183,6 @@ class RoughMask:
             )
         found = np.sort(np.concatenate(steps))
         return _STEEPEST / max(float(found[found.size // 2]) if found.size else 0, _STEEPEST)
-
-
-def colour_mask(colours: Array, is_lossy: bool) -> Array:
-    """(h, w) from a uint8 picture of a mask: its alpha, its grey, or else colours as 0xRRGGBB."""
-    bands = colours.shape[2]
-    if bands in (2, 4) and colours[..., -1].min() < 255:
-        return colours[..., -1]
-    red, green, blue = (colours[..., band * (bands > 2)] for band in range(3))
-    parts = strips((len(red), red.shape[1]))
-    if all((red[rows] == green[rows]).all() and (red[rows] == blue[rows]).all() for rows in parts):
-        return red
-    if is_lossy:
-        return np.maximum(np.maximum(red, green), blue)
-    packed = red.astype(np.int32)
-    for band in (green, blue):
-        packed <<= 8
-        packed |= band
-    return packed
 
 
 def _planes(array: Array, picture: Shape) -> Array:

@@ -29,7 +29,7 @@ class Clip:
 
     Attributes:
         rate: frames a second.
-        count: how many frames the file says it has, or None.
+        count: about how many frames the file says it has, or None.
         time: the seconds from the start at which the latest frame shows.
         damage: once a pass has ended early, a sentence that says why. Until then None.
     """
@@ -42,7 +42,11 @@ class Clip:
         with self._opened() as container:
             stream = container.streams.video[0]
             self.rate: Fraction = stream.guessed_rate or stream.average_rate or _USUAL_RATE
-            self.count: int | None = stream.frames or None
+            self._seconds = (container.duration or 0) / self._av.time_base
+            if container.format.name == "avi":  # whose duration FFmpeg cuts to the file's size
+                self._seconds = stream.frames * float(stream.time_base)
+            counts = stream.frames, round(self._seconds * self.rate)  # a trim hides some frames
+            self.count: int | None = min(filter(None, counts), default=None)
             checked_shape(
                 stream.codec_context.height or 1, stream.codec_context.width or 1, self._name
             )
@@ -50,7 +54,7 @@ class Clip:
     def __iter__(self) -> Iterator[Array]:
         good, cause, self.damage = 0, None, None
         with self._opened() as container:
-            stream, start, packets, end = container.streams.video[0], None, 0, 0.0
+            stream, start, end = container.streams.video[0], None, 0.0
             try:
                 for packet in container.demux():
                     if (
@@ -60,7 +64,6 @@ class Clip:
                             end, float((packet.pts + (packet.duration or 0)) * packet.time_base)
                         )
                     if packet.stream is stream:
-                        packets += packet.size > 0
                         for frame in _decoded(packet):
                             start = frame.time if start is None else start
                             self.time = (
@@ -68,10 +71,9 @@ class Clip:
                                 if frame.time is None
                                 else frame.time - start
                             )
-                            yield _rgb(frame)
+                            yield np.ascontiguousarray(_rgb(frame))
                             good += 1
-                length = (container.duration or 0) / self._av.time_base
-                if packets < (self.count or 0) or 0 < end < length - max(0.25, 3 / self.rate):
+                if 0 < end < self._seconds - max(0.25, 3 / self.rate):
                     cause = "it ends too soon"
             except (self._av.FFmpegError, EOFError) as error:
                 cause = getattr(error, "strerror", None) or str(error)
@@ -97,6 +99,9 @@ class Clip:
         if not container.streams.video:
             container.close()
             raise ImageError(f"{self._name} has no video in it.")
+        if container.streams.video[0].codec_context is None:
+            container.close()
+            raise ImageError(f"{self._name} is in a codec that FFmpeg cannot decode: convert it.")
         return container
 
 
