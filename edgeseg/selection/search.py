@@ -14,7 +14,7 @@ from edgeseg.selection.view import View
 from edgeseg.source.header import Picture
 
 MOST_LOOKS = 3
-_GLANCE = 0.6  # of a view's pixels, where it only has to find out how large the object is
+_GLANCE = 0.45  # of a view's pixels, where it only has to find out how large the object is
 _TAPPED = 10.0  # log-odds
 
 
@@ -39,7 +39,7 @@ def search(
     looks: int = MOST_LOOKS,
 ) -> Finding:
     """`last` is the finding before the newest prompt, if there was one."""
-    whole = Frame.whole(picture.pixels.shape)
+    whole, is_first = Frame.whole(picture.pixels.shape), last is None
     for look in range(looks):
         estimate = last.estimate if last else None
         frame = prompts.frame(whole, last.view.frame if last else None, estimate)
@@ -50,7 +50,7 @@ def search(
             )
             view = view if prompts.colours is None else view.in_true_colours()
             embedding = objects.embedded(view.looks)
-        elif look:
+        elif look > is_first:  # a first answer gains from being asked about again
             break
         else:
             view, embedding, _ = last

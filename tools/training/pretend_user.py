@@ -19,7 +19,7 @@ _MOST_LOOKS = 3  # for one prompt
 
 
 class Attempt:
-    """One object, from the first prompt until the user is content. It looks as `select` does."""
+    """One object, from the first prompt until the user is content. Its frames are `select`'s."""
 
     def __init__(self, target: Target, random: np.random.Generator) -> None:
         self.picture, self.random = Picture(BytePixels(target.rgb)), random
