@@ -27,6 +27,7 @@ from edgeseg.source.mask import Mask
 
 _LOOK_SECONDS = 2.4e-7  # for each pixel of a view: typically a glance, and then a closer look
 _OUTLINE_BYTES = 48  # for each of them
+_FOLLOWING_VIEW, _FOLLOWING_EDGES = 0.62, 1 / 16  # a frame of a video gets these shares
 
 
 @dataclass(frozen=True)
@@ -94,16 +95,20 @@ class Track(Look):
         if not (trail := job.trail):
             return
         guess, pace = trail.moved(job.picture, recipe.workers)
+        pixels = round(_FOLLOWING_VIEW * view_pixels(recipe))
         prompts = Prompts(guess=guess, colours=trail.colours)
-        finding = search(job.picture, prompts, None, view_pixels(recipe), recipe.workers, 1)
+        finding = search(job.picture, prompts, None, pixels, recipe.workers, 1)
         if trail.recognises(finding):
             job.prompts, job.finding, job.trail = prompts, finding, trail._replace(pace=pace)
         else:
             job.trail = trail._replace(missed=trail.missed + 1)
 
 
+@dataclass(frozen=True)
 class Outline(Stage):
-    """Takes the object to full size."""
+    """Takes the object to full size. The edge networks read `detail` of the working size."""
+
+    detail: float = 1.0
 
     name = "refine"
 
@@ -134,12 +139,12 @@ class Outline(Stage):
         job.labels = full_mask(job.picture, job.prompts, job.finding, descent)
 
     def _descent(self, recipe: Recipe, frame: Frame, threads: int, cells: int = 0) -> Descent:
-        edge_pixels = math.prod(recipe.working_shape)
+        edge_pixels = self.detail * math.prod(recipe.working_shape)
         return descent_for(frame, cells or view_pixels(recipe), edge_pixels, threads, recipe.lean)
 
 
 SELECTING = (Decode(keep=False), Look(), Outline())
-FOLLOWING = (Decode(keep=False), Track(), Outline())
+FOLLOWING = (Decode(keep=False), Track(), Outline(_FOLLOWING_EDGES))
 
 
 @functools.lru_cache(8)
