@@ -12,12 +12,14 @@ TINY = 8  # cells. With fewer, a colour and a pace are mostly an accident of the
 MEMORY_BYTES = 100 * MOST_SOUGHT**2
 _COLOUR_CHANGE, _SIZE_CHANGE = 32, 2.5  # the most that a segment's mean colour and area may change
 _REACH = 1.35  # of its length: how far from where it is expected it may be found
+_STIR = 0.04  # of its cells
 _DRIFT = 0.25  # and how much further for each frame that it was hidden
 _PLAINLY_THE_SAME = 1.2  # a cost, of which place, colour and size each give up to 1
 _SIGHTING = np.dtype(
     [
         ("id", np.int32),
         ("hidden", np.int32),  # for so many frames
+        ("stirs", np.bool_),  # whether its colour has come to new cells in this frame
         ("has_moved", np.bool_),
         ("area", np.float32),
         ("length", np.float32),
@@ -28,8 +30,11 @@ _SIGHTING = np.dtype(
 )
 
 
-def sightings(segments: Array, count: int, rgb: Array) -> Array:
-    """A record for each of the labels 0..count. One that has no cell has no area."""
+def sightings(segments: Array, count: int, rgb: Array, moved: Array | None) -> Array:
+    """A record for each of the labels 0..count, given the cells that have `moved`.
+
+    One that has no cell has no area.
+    """
     found = measure_regions(segments.view(np.uint32), BytePixels(rgb))
     seen, labels = np.zeros(count + 1, _SIGHTING), found["label"]
     seen["area"][labels] = found["area"]
@@ -37,6 +42,8 @@ def sightings(segments: Array, count: int, rgb: Array) -> Array:
     seen["length"][labels] = np.maximum(*sides)
     seen["place"][labels] = np.column_stack([found["centroid_y"], found["centroid_x"]])
     seen["colour"][labels] = np.column_stack([found[name] for name in COLOURS])
+    if moved is not None:
+        seen["stirs"] = np.bincount(segments[moved > 0], minlength=count + 1) > _STIR * seen["area"]
     return seen
 
 
@@ -62,7 +69,7 @@ class Movers:
         """What was moving finds itself first: a sliver that it sheds may overlap it better."""
         self.last["place"] -= camera
         self.gone["place"] -= camera
-        is_moving = self.last["has_moved"] | (abs(self.last["pace"]).max(axis=1, initial=0) > 1)
+        is_moving = self.last["has_moved"] | self.last["stirs"]
         _pair_off(seen, self.last[is_moving & (self.last["area"] >= TINY)], _PLAINLY_THE_SAME)
 
     def recognise(self, seen: Array) -> None:
@@ -115,4 +122,4 @@ def _measure_paces(seen: Array, known: Array) -> None:
     is_steady = np.linalg.norm(pace - before["pace"], axis=1) < 0.5 * (
         speed := np.linalg.norm(pace, axis=1)
     )
-    seen["has_moved"][own] = before["has_moved"] | (is_whole & is_steady & (speed > 1))
+    seen["has_moved"][own] = before["has_moved"] | (seen["stirs"][own] & is_steady & (speed > 1))

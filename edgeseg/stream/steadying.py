@@ -14,6 +14,7 @@ _INSIDE = 0.7  # scales the cost of a join inside an old segment
 _ACROSS = 3.0  # and of one across an old boundary
 # A segment with a smaller share of the picture is held less, or every speck would come to stay.
 _HELD_FULLY = 0.02
+A_MOVER = 2  # stands in for the share of a segment that moves by itself
 _MOVING = 7.0  # how much more a join costs across a border that has moved all along
 
 
@@ -38,6 +39,8 @@ def _fill_factors(pairs: I32x2, old: I32, shares: F32, factors: F32) -> None:
             factors[pair] = 1
         elif one == other:
             factors[pair] = _INSIDE
+        elif max(shares[one], shares[other]) == A_MOVER:
+            factors[pair] = 1 + _MOVING
         else:
             held = min(min(shares[one], shares[other]) / _HELD_FULLY, 1.0)
             factors[pair] = 1 + (_ACROSS - 1) * held

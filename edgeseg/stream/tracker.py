@@ -13,7 +13,7 @@ from edgeseg.refinement.nearest import resized
 from edgeseg.stream.ids import Ids
 from edgeseg.stream.movers import sightings
 from edgeseg.stream.recall import Frame, Recall, motion, profiles_of, recall
-from edgeseg.stream.steadying import join_factors
+from edgeseg.stream.steadying import A_MOVER, join_factors
 
 BYTES_A_CELL = 56  # the most that a tracker holds and works with, for each working pixel
 BYTES_A_REGION = 900
@@ -26,6 +26,7 @@ class Tracker:
     def __init__(self) -> None:
         self._ids = Ids()
         self._last: Frame | None = None
+        self._moved: Array | None = None
         self._marks: Array  # the label of each of the last frame's things, in one of its cells
         self._seen: tuple[Array, tuple[Array, Array], Recall | None]
 
@@ -38,13 +39,12 @@ class Tracker:
         profiles, recalled = profiles_of(rgb), None
         if self._last and self._last.rgb.shape == rgb.shape:
             recalled = recall(self._last, rgb, profiles, regions)
-        self._seen = rgb, profiles, recalled
+        self._seen, self._moved = (rgb, profiles, recalled), None
         if not (self._last and recalled):
             return None
-        recalled.shares[self._ids.movers.are_held()] = 1
-        return functools.partial(
-            join_factors, recalled, motion(self._last, rgb, profiles, recalled)
-        )
+        recalled.shares[self._ids.movers.are_held()] = A_MOVER
+        self._moved = motion(self._last, rgb, profiles, recalled)
+        return functools.partial(join_factors, recalled, self._moved)
 
     def identify(self, labels: Array, count: int, things: Things | None) -> Array:
         """The id for each of 0..count, given the labels, at any size, that those regions became."""
@@ -68,7 +68,7 @@ class Tracker:
         self._last, self._marks = Frame(rgb, profiles, segments, count), marks
         if not recalled:
             self._ids.movers.forget()
-        seen = sightings(np.where(marks > 0, marks, segments), count, rgb)
+        seen = sightings(np.where(marks > 0, marks, segments), count, rgb, self._moved)
         return self._ids.assign(
             seen, points, (recalled.down, recalled.across) if recalled else (0, 0)
         )
