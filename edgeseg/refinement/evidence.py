@@ -24,6 +24,7 @@ _NEARER = 14  # times nearer to one side than the sides are to each other
 _FIRST_STEP = 1.8, 2.1, 0.6, 0.5, 2e-5
 _LATER_STEPS = 0.9, 1.1, 0.5, 0.5, 5e-5
 _LAST_STEP = 1.1, 0.0, 1.5, 0.43, 3e-5  # the coarse map costs time, and says little here
+_BY_COLOUR = 0.3, 0.35, 1.5, 0.45, 3e-5  # where the coarse cells are only a few pixels
 Triple = tuple[float, float, float]
 
 
@@ -41,6 +42,8 @@ class Shapes(NamedTuple):
     def of(cls, coarse: I32x2, cell: int, height: int) -> "Shapes":
         """The finer the step, the more it is for colour to decide."""
         is_first = 2 * cell * len(coarse) > height
+        if cell == 1 or (cell == 2 and height < 2.5 * len(coarse)):  # no finer step will mend it
+            return cls(coarse, *_BY_COLOUR)
         return cls(coarse, *(_FIRST_STEP if is_first else _LATER_STEPS if cell > 2 else _LAST_STEP))
 
 

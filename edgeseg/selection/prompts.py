@@ -34,11 +34,14 @@ class Prompts(NamedTuple):
         return cls(inside, outside, None if box is None else _checked_box(box, whole))
 
     def tapped(self, points: Array, is_inside: bool) -> "Prompts":
-        """With more taps, which replace any earlier ones on the same pixels."""
+        """With more taps, which replace any earlier ones on the same pixels.
+
+        Remembered colours are dropped, as they would argue with a correction.
+        """
         inside, outside = (each[~_is_among(each, points)] for each in self[:2])
         if is_inside:
-            return self._replace(inside=np.vstack([inside, points]), outside=outside)
-        return self._replace(inside=inside, outside=np.vstack([outside, points]))
+            return Prompts(np.vstack([inside, points]), outside, self.box, self.guess)
+        return Prompts(inside, np.vstack([outside, points]), self.box, self.guess)
 
     @property
     def limit(self) -> Frame | None:

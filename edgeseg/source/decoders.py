@@ -44,7 +44,9 @@ def decodings(image: Any, file_bytes: int) -> tuple[Decoding, ...]:
     if isinstance(image, JpegImagePlugin.JpegImageFile):
         return _jpeg_decodings(image, file_bytes)
     pixels, codecs = image.width * image.height, internals.codecs(image)
-    kept = _stored_bytes(image.mode, image.size) * (9 if internals.has_low_bytes(image) else 4) // 4
+    kept = (
+        _stored_bytes(image.mode, image.size) * (11 if internals.has_low_bytes(image) else 4) // 4
+    )
     scratch = _STATE_BYTES + _ROW_BUFFERS * image.width
     if tiff.has_deep_planes(image):  # the planes, and one more with two copies of its strips
         plane_bytes = min(file_bytes, 3 * pixels)
