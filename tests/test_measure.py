@@ -152,14 +152,14 @@ def test_a_second_heap_tracker_is_refused_clearly(tmp_path):
 def test_loading_the_runtime_is_reported_apart(heap):
     code = """
 import sys, numpy as np, edgeseg
-image = np.random.default_rng(0).integers(0, 255, (1500, 2000, 3), np.uint8)
+image = np.random.default_rng(0).integers(0, 255, (3000, 4000, 3), np.uint8)
 with edgeseg.measure(edgeseg.plan(image).memory_bytes, heap=bool(sys.argv[1])) as used:
     import numba
     edgeseg.run(image)
 print(used.rss_bytes, used.loading_bytes)
 """
     added, loading = map(int, python(code, heap).split())
-    assert added > 4 * MB  # the labels are 6 MB, of which loading may have freed some
+    assert added > 16 * MB  # the labels are 24 MB, and may reuse a few that loading has freed
     assert loading > 30 * MB
 
 
