@@ -14,7 +14,8 @@ MB = 10**6
 
 
 def about(size):
-    return pytest.approx(size, abs=1.5 * MB)
+    """RSS can move by a huge page at each end of a block. The sizes here lie 10 MB apart."""
+    return pytest.approx(size, abs=4.2 * MB)
 
 
 def touch(size):
