@@ -193,7 +193,7 @@ def select(
     max_time: float | str | None = None,
     channels: str = "RGB",
     width: int | None = None,
-) -> "Selection":
+) -> Selection:
     """Select one object by any mix of prompts, in the upright picture's (x, y).
 
     Args:

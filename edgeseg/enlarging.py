@@ -87,7 +87,7 @@ class Enlarge(_Enlarging):
         left, top, right, bottom = (int(side + 0.5) for side in rough.window)
         numbers = numbers[min(top, len(numbers) - 1) :, min(left, numbers.shape[1] - 1) :]
         numbers = numbers[: max(bottom - top, 1), : max(right - left, 1)]
-        if (shape := tuple(map(min, numbers.shape, rough.picture))) != numbers.shape:
+        if (shape := tuple(map(min, numbers.shape, rough.picture, strict=True))) != numbers.shape:
             numbers = resized(numbers, (shape[0], shape[1]))
         labels = np.empty(rough.picture, label_dtype(values.size))
         recipe.refiner(recipe.workers).fill(picture, np.ascontiguousarray(numbers), labels)

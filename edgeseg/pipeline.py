@@ -60,7 +60,7 @@ class Job:
         release_pixels()
         return cls(Prepared(source), *make_plan(stages, source.header, options))
 
-    def execute(self, watch: Any = contextlib.nullcontext) -> "Job":
+    def execute(self, watch: Any = contextlib.nullcontext) -> Job:
         """Run and time the stages, each inside `watch(its name)`."""
         for stage in self.recipe.stages:
             start = time.perf_counter()

@@ -7,7 +7,7 @@ from edgeseg.detail.layers import Layers
 from edgeseg.source.header import Picture, Source
 
 # Decoded pixels are large, so in all the process only the latest file's are kept.
-_kept: "weakref.WeakKeyDictionary[Prepared, Picture]" = weakref.WeakKeyDictionary()
+_kept: weakref.WeakKeyDictionary[Prepared, Picture] = weakref.WeakKeyDictionary()
 
 
 @dataclass(eq=False)

@@ -15,7 +15,7 @@ def overlaps(size, cells):
 
 
 def area_sums(values, working):
-    rows, columns = map(overlaps, values.shape[:2], working)
+    rows, columns = map(overlaps, values.shape[:2], working, strict=True)
     return np.einsum("iy,yxc,jx->ijc", rows, values.astype(int), columns, optimize=True)
 
 

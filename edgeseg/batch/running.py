@@ -76,7 +76,7 @@ def run_batch(
     export: str | Iterable[str] = (),
     mask: MaskLike | None = None,
     **keywords: Any,
-) -> Generator[BatchItem, None, None]:
+) -> Generator[BatchItem]:
     """The items in order, each as it is ready. Closing this cancels what has not started."""
     checked_whole(jobs, "jobs")
     if executor is not None and jobs > 1:
@@ -108,9 +108,7 @@ def run_batch(
         yield from map(task, batch)
 
 
-def _on_executor(
-    executor: Executor, task: Task, batch: list[Paths]
-) -> Generator[BatchItem, None, None]:
+def _on_executor(executor: Executor, task: Task, batch: list[Paths]) -> Generator[BatchItem]:
     waiting: deque[Future[BatchItem]] = deque()
     try:
         for index, paths in enumerate(batch):

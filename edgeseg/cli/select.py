@@ -72,7 +72,7 @@ def main(args: argparse.Namespace) -> int:
     return 0
 
 
-def _select(image: str | Array, args: argparse.Namespace) -> "edgeseg.Selection":
+def _select(image: str | Array, args: argparse.Namespace) -> edgeseg.Selection:
     return edgeseg.select(
         image,
         args.profile,
@@ -84,7 +84,7 @@ def _select(image: str | Array, args: argparse.Namespace) -> "edgeseg.Selection"
     )
 
 
-def _fields(chosen: "edgeseg.Selection") -> dict[str, Any]:
+def _fields(chosen: edgeseg.Selection) -> dict[str, Any]:
     area = int(np.count_nonzero(chosen.mask))
     return {"lost": chosen.lost, "box": chosen.box, "area": area, "timings": chosen.timings}
 

@@ -90,7 +90,7 @@ class Felzenszwalb(Method):
         pixels = shape[0] * shape[1]
         return max(1, pixels // self._smallest(pixels, merging))
 
-    def for_learned_boundaries(self) -> "Felzenszwalb":
+    def for_learned_boundaries(self) -> Felzenszwalb:
         """Finer regions lie less often across a boundary that only the network sees."""
         return replace(self, min_size=40) if self.min_size is None else self
 

@@ -1,12 +1,12 @@
 """What a coarse method is: the one interface between a segmenter and the rest of the pipeline."""
 
+import functools
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from typing import ClassVar, NamedTuple
 
 import numpy as np
 
-from edgeseg.caching import cached_property
 from edgeseg.cost import Cost, Shape
 from edgeseg.native.arrays import Array
 from edgeseg.structures.colour import raise_contrast, to_lab
@@ -23,7 +23,7 @@ class WorkingImage:
     rgb: Array  # (h, w, 3) uint8
     threads: int = 1
 
-    @cached_property
+    @functools.cached_property
     def lab(self) -> Array:
         """(3, h, w) float32 CIELAB, stretched if it is dim. The merge stage shares it."""
         return raise_contrast(to_lab(self.rgb))
@@ -41,7 +41,7 @@ class Regions(NamedTuple):
     n_regions: int
     strength: Array | None = None  # (h, w) float32 boundary strength; None is the Lab step
 
-    def without_gaps(self) -> "Regions":
+    def without_gaps(self) -> Regions:
         """Numbered again, leaving out those that have lost all their pixels. -1 stays."""
         present = np.zeros(self.n_regions + 1, bool)
         present[self.labels] = True
@@ -119,7 +119,7 @@ class Method(ABC):
     def max_regions(self, shape: Shape, merging: bool) -> int:
         """The most regions that `segment` can return for any content. It sizes the merge stage."""
 
-    def for_learned_boundaries(self) -> "Method":
+    def for_learned_boundaries(self) -> Method:
         """The settings to use where `learned_linkage` prices the joins."""
         return self
 

@@ -26,7 +26,7 @@ _RESET_SLACK = 1 << 20  # a mark that stays this far above the present size was 
 class CeilingError(EdgesegError):
     """A measured block took more memory than it was allowed. `measurement` has the figures."""
 
-    def __init__(self, message: str, measurement: "Measurement | None" = None) -> None:
+    def __init__(self, message: str, measurement: Measurement | None = None) -> None:
         super().__init__(message)
         self.measurement = measurement
 

@@ -71,7 +71,7 @@ def _mapped_from_libraries(_from_files: int) -> int:
 def _glibc(function: str) -> Callable[..., object]:
     try:
         return getattr(ctypes.CDLL(None), function)
-    except (AttributeError, OSError, TypeError):  # other C libraries have none, and keep little
+    except AttributeError, OSError, TypeError:  # other C libraries have none, and keep little
         return lambda *_arguments: None
 
 

@@ -41,9 +41,7 @@ class Hierarchy:
     _tree: Tree | None = None
 
     @classmethod
-    def of(
-        cls, rgb: Array, nearest: Array | None, regions: Regions, linkage: Linkage
-    ) -> "Hierarchy":
+    def of(cls, rgb: Array, nearest: Array | None, regions: Regions, linkage: Linkage) -> Hierarchy:
         """Under a mask, only the cells inside it count, and a region with none is dropped."""
         if nearest is not None:
             inside = nearest == np.arange(nearest.size).reshape(nearest.shape)

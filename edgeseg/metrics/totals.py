@@ -2,11 +2,9 @@
 
 from collections.abc import Iterable, Sequence
 from operator import attrgetter
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 from edgeseg.errors import OptionError
-
-Sums = TypeVar("Sums", bound=tuple[Any, ...])
 
 
 class Mean(NamedTuple):
@@ -21,7 +19,7 @@ class Mean(NamedTuple):
         return self.total / self.images
 
 
-def pool(scores: Iterable[Sums]) -> Sums:
+def pool[Sums: tuple[Any, ...]](scores: Iterable[Sums]) -> Sums:
     """Add up the scores of several images, all of one type, into the scores of the data set."""
     images = list(scores)
     if not images:
@@ -38,7 +36,7 @@ class Optimum(NamedTuple):
     setting: int  # the index of the setting that gives `ods`
 
 
-def optimum(scores: Sequence[Sequence[Sums]], measure: str) -> Optimum:
+def optimum(scores: Sequence[Sequence[tuple[Any, ...]]], measure: str) -> Optimum:
     """ODS and OIS from `scores[image][setting]`, of any one type that `pool` adds up.
 
     `measure` names one of their properties: "covering", "pri", "vi", "f" or "mean".

@@ -27,7 +27,7 @@ class CacheFile(NamedTuple):
     key: str
 
     @classmethod
-    def of(cls, kernel: Definition, kind: str, compiler: str = "") -> "CacheFile":
+    def of(cls, kernel: Definition, kind: str, compiler: str = "") -> CacheFile:
         """The place for one kernel. `compiler` is text that changes when numba's part does."""
         made_by = fingerprint.of_machine() + fingerprint.of_compiler() + compiler
         key = made_by + fingerprint.of_kernel(kernel)

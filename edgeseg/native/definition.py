@@ -1,13 +1,12 @@
 """What a kernel's source declares: the types of its arguments and result, and its helpers."""
 
 from collections.abc import Callable
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from edgeseg.native.arrays import ArraySpec
 
-Function = TypeVar("Function", bound=Callable[..., Any])
 HELPERS: list[Callable[..., Any]] = []  # those that numba has yet to be told of
 _INTEGERS = (int, np.integer, np.bool_)
 _CONVERTIBLE = {int: _INTEGERS, float: (float, np.floating, *_INTEGERS), bool: (bool, np.bool_)}
@@ -17,7 +16,7 @@ class TupleSpec(NamedTuple):
     """A named tuple as an argument: its class, and the type of each field."""
 
     kind: Any
-    fields: dict[str, "Declared"]
+    fields: dict[str, Declared]
 
 
 Declared = ArraySpec | TupleSpec | type
@@ -50,7 +49,7 @@ class Definition(NamedTuple):
         return _conformed_all(values, self.arguments, self.name)
 
 
-def helper(function: Function) -> Function:
+def helper[Function: Callable[..., Any]](function: Function) -> Function:
     """Let kernels call `function`, which is inlined. It stays a plain Python function."""
     HELPERS.append(function)
     return function
@@ -72,7 +71,15 @@ def declared_types(annotated: Any, dtype: str) -> dict[str, Declared]:
 def _conformed_all(values: tuple[Any, ...], types: dict[str, Declared], owner: str) -> list[Any]:
     if len(values) != len(types):
         raise TypeError(f"{owner} takes {len(types)} arguments, not {len(values)}")
-    return list(map(_conformed, values, types.values(), (f"{name} of {owner}" for name in types)))
+    return list(
+        map(
+            _conformed,
+            values,
+            types.values(),
+            (f"{name} of {owner}" for name in types),
+            strict=True,
+        )
+    )
 
 
 def _conformed(value: Any, declared: Declared, name: str) -> Any:

@@ -16,7 +16,7 @@ from typing import Any, cast
 from edgeseg.forking import guard_fork
 from edgeseg.native import library
 from edgeseg.native.arrays import ArraySpec
-from edgeseg.native.definition import Definition, Function, declared_types
+from edgeseg.native.definition import Definition, declared_types
 
 
 class Kernel:
@@ -50,14 +50,14 @@ _loading = threading.RLock()
 guard_fork(_loading)  # loading holds locks of numba's, which nobody would release in a child
 
 
-def kernel(function: Function, *, fastmath: bool = False) -> Function:
+def kernel[Function: Callable[..., Any]](function: Function, *, fastmath: bool = False) -> Function:
     """Compile `function` on its first call. It runs without the GIL."""
     made = Kernel(function, fastmath)
     DEFINITIONS.extend(made.definitions.values())
     return cast(Function, functools.update_wrapper(made, function))
 
 
-def fastmath_kernel(function: Function) -> Function:
+def fastmath_kernel[Function: Callable[..., Any]](function: Function) -> Function:
     """A kernel whose float arithmetic may be fused and reordered, so its last bits vary by CPU."""
     return kernel(function, fastmath=True)
 

@@ -1,8 +1,6 @@
 """The two things that edgeseg needs of NumPy and that have no public Python name."""
 
-import importlib
-
-import numpy as np
+from numpy._core import _multiarray_umath  # type: ignore[attr-defined]
 
 # Byte offsets in a PyObject, and in numpy's PyArrayObject, whose layout is part of its ABI.
 TYPE = object.__basicsize__ - 8
@@ -12,5 +10,4 @@ C_CONTIGUOUS, ALIGNED, WRITEABLE = 0x1, 0x100, 0x400
 
 def cpu_features() -> dict[str, bool]:
     """What the CPU itself says it can do, also under an emulator."""
-    core = "core" if np.__version__.startswith("1.") else "_core"
-    return importlib.import_module(f"numpy.{core}._multiarray_umath").__cpu_features__
+    return _multiarray_umath.__cpu_features__

@@ -19,13 +19,13 @@ class Links(NamedTuple):
     columns: int
 
     @classmethod
-    def averaging(cls, targets: Array, sources: Array, weights: Array, *size: int) -> "Links":
+    def averaging(cls, targets: Array, sources: Array, weights: Array, *size: int) -> Links:
         """With each target's shares scaled to add up to 1."""
         shares = weights / np.bincount(targets, weights)[targets]
         ends = targets.astype(np.int32), sources.astype(np.int32)
         return cls(*ends, shares.astype(np.float32), *size)
 
-    def transposed(self) -> "Links":
+    def transposed(self) -> Links:
         return Links(self.sources, self.targets, self.shares, self.columns, self.rows)
 
     def of(self, values: Array) -> Array:

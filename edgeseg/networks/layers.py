@@ -27,7 +27,7 @@ class Layer(NamedTuple):
     biases: Array  # float32 (groups × LANES,)
 
     @classmethod
-    def pack(cls, filters: Array, biases: Array) -> "Layer":
+    def pack(cls, filters: Array, biases: Array) -> Layer:
         """From filters of shape (outputs, inputs, side, side)."""
         grouped = filters.reshape(-1, LANES, *filters.shape[1:]).transpose(0, 3, 4, 2, 1)
         packed = _aligned_empty(grouped.shape)

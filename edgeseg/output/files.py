@@ -137,7 +137,7 @@ def _opened(path: str | os.PathLike[str]) -> Iterator[tuple[Record, Any]]:
                     "`edgeseg segment`."
                 )
             yield _parsed(str(text), name), stored
-    except (EdgesegError, MemoryError):
+    except EdgesegError, MemoryError:
         raise
     except Exception as error:  # zipfile, zlib, json and Pillow each have their own kinds
         cause = getattr(error, "strerror", None) or f"it is damaged ({error})"
@@ -189,5 +189,5 @@ def _is_a(value: Any, kind: Any) -> bool:
         parts = (
             parts[:1] * len(value) if ... in parts else parts or (*kind.__annotations__.values(),)
         )
-        return len(value) == len(parts) and all(map(_is_a, value, parts))
+        return len(value) == len(parts) and all(map(_is_a, value, parts, strict=True))
     return any(_is_a(value, part) for part in parts) if parts else isinstance(value, kind)

@@ -59,7 +59,7 @@ def rgb_of(colour: Any, also: str = "") -> Array:
     try:
         given = colour if isinstance(colour, str) else tuple(map(int, colour))
         return np.array(Image.new("RGB", (1, 1), given))[0, 0]
-    except (TypeError, ValueError, SystemError):
+    except TypeError, ValueError, SystemError:
         raise OptionError(f"{colour!r} is no colour: give {also}a name or (r, g, b).") from None
 
 

@@ -43,8 +43,6 @@ class Segmentation:
     _channels: str = field(default="RGB", repr=False)  # of a frame that is passed as `image`
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
-        if copy is None:  # which numpy 1 doesn't take
-            return np.asarray(self.labels, dtype)
         return np.array(self.labels, dtype, copy=copy)
 
     def __repr__(self) -> str:
@@ -226,9 +224,7 @@ class Segmentation:
         """Write YOLO's segmentation labels: a line of class 0 for each segment, in label order."""
         self._write(path, outlines.yolo(self.polygons(tolerance), self.labels.shape))
 
-    def cut(
-        self, n_segments: int | None = None, *, threshold: float | None = None
-    ) -> "Segmentation":
+    def cut(self, n_segments: int | None = None, *, threshold: float | None = None) -> Segmentation:
         """Another cut of the same merge tree, refined again, without redoing the coarse work.
 
         Give `n_segments`, which the working image's pixel count bounds, or a `threshold` in 0..1

@@ -38,7 +38,7 @@ def require_linux(feature: str) -> None:
 
 def cores() -> int:
     """The cores that this process may run on."""
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return os.process_cpu_count() or 1
 
 
 def free_bytes() -> int:

@@ -40,7 +40,7 @@ class Options:
         refine: Mode | None = None,
         min_size: int | None = None,
         weights: bool = True,
-    ) -> "Options":
+    ) -> Options:
         """Raises `OptionError` for a value that cannot be used."""
         device = Profile.load(profile)
         if scale is not None and not (isinstance(scale, Real) and 0 < float(scale) <= 1):

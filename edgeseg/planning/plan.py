@@ -49,7 +49,7 @@ class Plan:
         return dataclasses.asdict(self) | {"stages": [stage._asdict() for stage in self.stages]}
 
     @classmethod
-    def from_dict(cls, fields: dict[str, Any]) -> "Plan":
+    def from_dict(cls, fields: dict[str, Any]) -> Plan:
         """The inverse of `to_dict`."""
         tuples: dict[str, Any] = {k: tuple(fields[k]) for k in ("shape", "working_shape", "notes")}
         tuples["stages"] = tuple(StagePlan(**stage) for stage in fields["stages"])

@@ -7,7 +7,6 @@ import math
 from collections.abc import Callable, Iterator
 from typing import cast
 
-from edgeseg.caching import cached_property
 from edgeseg.errors import BudgetError
 from edgeseg.native.threads import MAX_THREADS
 from edgeseg.planning import machine
@@ -44,7 +43,7 @@ def make_plan(
 @functools.lru_cache(32)
 def _known_planner(
     stages: tuple[Stage, ...], header: Header, options: Options, _cores: int
-) -> "Planner":
+) -> Planner:
     """Ranking takes a tenth as long as segmenting a small picture, and most calls repeat."""
     return Planner(stages, header, options)
 
@@ -188,12 +187,12 @@ class Planner:
             needed,
         )
 
-    @cached_property
+    @functools.cached_property
     def _roomy(self) -> Recipe:
         """The choice with no limit on memory."""
         return cast(Recipe, self._choose(math.inf))
 
-    @cached_property
+    @functools.cached_property
     def _roomy_plan(self) -> Plan:
         return report(self._roomy, self._roomy, self.scales.useful)
 

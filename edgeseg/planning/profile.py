@@ -72,7 +72,7 @@ class Profile:
         return min(filter(None, (self.max_memory, self.envelope)), default=None)
 
     @classmethod
-    def load(cls, profile: "ProfileLike") -> "Profile":
+    def load(cls, profile: ProfileLike) -> Profile:
         """A built-in profile by name, in any spelling such as "Galaxy S7", or a TOML file."""
         if isinstance(profile, Profile):
             return profile

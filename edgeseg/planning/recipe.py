@@ -30,14 +30,14 @@ class Stage(ABC):
     decodes: ClassVar[bool] = False  # whether it is a library's decoder that does the work
 
     @abstractmethod
-    def cost(self, recipe: "Recipe") -> Cost:
+    def cost(self, recipe: Recipe) -> Cost:
         """A bound on the memory of `work` for any content, and its typical time."""
 
     @abstractmethod
-    def work(self, recipe: "Recipe", job: Any) -> None:
+    def work(self, recipe: Recipe, job: Any) -> None:
         """Take what earlier stages left in the executor's job, and add to it."""
 
-    def margin(self, recipe: "Recipe") -> float:
+    def margin(self, recipe: Recipe) -> float:
         """A time target counts as met only if the stage may take this many times longer."""
         return 1.25
 

@@ -23,7 +23,7 @@ class Scales(NamedTuple):
     last_resort: float
 
     @classmethod
-    def of(cls, header: Header, options: Options) -> "Scales":
+    def of(cls, header: Header, options: Options) -> Scales:
         profile, method, asked = options.profile, options.method, options.n_segments or 0
         tuned = profile.working_pixels if profile.method in (None, method.name) else None
         finest = usual = tuned or method.useful_pixels

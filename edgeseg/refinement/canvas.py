@@ -20,18 +20,18 @@ class Canvas(NamedTuple):
     left: int  # the columns of the result that are painted
     width: int
 
-    def within(self, box: Box) -> "Canvas":
+    def within(self, box: Box) -> Canvas:
         rows, columns = box
         return self._replace(rows=self.rows[rows], left=columns.start, width=shape_of(box)[1])
 
     @classmethod
-    def of_labels(cls, result: Array, values: Array) -> "Canvas":
+    def of_labels(cls, result: Array, values: Array) -> Canvas:
         """Label n is painted as `values[n]`."""
         palette = np.array(values, result.dtype)[:, None].view(np.uint8)
         return cls(result.view(np.uint8), palette, SURE_BITS, 0, result.shape[1])
 
     @classmethod
-    def of_alpha(cls, alpha: Array) -> "Canvas":
+    def of_alpha(cls, alpha: Array) -> Canvas:
         """Label 1 is the object, and a cell that is not sure is partly clear."""
         halves = np.arange(SURE + 1, dtype=np.uint8) >> 1
         return cls(

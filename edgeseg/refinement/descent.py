@@ -154,7 +154,7 @@ class Descent:
             stride = steps[1].cell / step.cell
             self._descend(picture, canvas, steps[1:], (level, 0.0, 0.0, stride, stride), band)
 
-    def _work_tiles(self, work: "_Work", places: Array) -> None:
+    def _work_tiles(self, work: _Work, places: Array) -> None:
         labels = np.full((len(places), tiles.MOST_LABELS), tiles.NO_LABEL, np.int32)
         tiles.list_labels(work.lookup, places, labels)
         if not work.canvas.ignored_bits:  # a matte always sets the object against the ground

@@ -39,7 +39,7 @@ class Shapes(NamedTuple):
     contrast: float  # how much more colour counts, for each squared level between the sides
 
     @classmethod
-    def of(cls, coarse: I32x2, cell: int, height: int) -> "Shapes":
+    def of(cls, coarse: I32x2, cell: int, height: int) -> Shapes:
         """The finer the step, the more it is for colour to decide."""
         is_first = 2 * cell * len(coarse) > height
         if cell == 1 or (cell == 2 and height < 2.5 * len(coarse)):  # no finer step will mend it

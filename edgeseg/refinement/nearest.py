@@ -27,7 +27,7 @@ class Nearest(Refiner):
 
 def resized(labels: Array, shape: Shape) -> Array:
     """Nearest-neighbour resampling."""
-    return labels[np.ix_(*map(nearest_indices, labels.shape, shape))]
+    return labels[np.ix_(*map(nearest_indices, labels.shape, shape, strict=True))]
 
 
 def enlarge(coarse: Array, labels: Array, cell: int = 1) -> None:

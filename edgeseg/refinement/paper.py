@@ -47,7 +47,7 @@ class Paper(Refiner):
         cells = self.uncertain(coarse, labels.shape)
         if cells.all() or coarse.shape == labels.shape:
             return  # no label is certain enough to spread, or none is in doubt
-        rows, columns = map(nearest_indices, coarse.shape, labels.shape)
+        rows, columns = map(nearest_indices, coarse.shape, labels.shape, strict=True)
         uncertain = cells.take(columns, axis=1).take(rows, axis=0)
         luminance = np.empty(labels.shape, np.uint8)
         for strip in strips(picture.pixels.shape):

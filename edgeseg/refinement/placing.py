@@ -1,12 +1,12 @@
 """A rough mask on the grid of the first step, and its thin parts, which that may lose."""
 
+import functools
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 
-from edgeseg.caching import cached_property
 from edgeseg.cost import Cost, Shape
 from edgeseg.native import helper, kernel
 from edgeseg.native.arrays import Array, I32x2, U8x2
@@ -32,20 +32,20 @@ class Placing:
     rough: RoughMask
     as_alpha: bool = False
 
-    @cached_property
+    @functools.cached_property
     def zooms(self) -> tuple[float, float]:
         """Pixels of the picture to one of the mask, down and across."""
         (left, top, right, bottom), (height, width) = self.rough.window, self.rough.picture
         return height / (bottom - top), width / (right - left)
 
-    @cached_property
+    @functools.cached_property
     def first(self) -> int:
         """Pixels along a cell of the first step."""
         zoom = math.sqrt(math.prod(self.zooms))
         cells = _ROUGH_CELLS if zoom < _NEARLY_FULL_SIZE else _MOST_CELLS
         return first_cell(max(zoom, 2 * math.sqrt(math.prod(self.rough.picture)) / cells))
 
-    @cached_property
+    @functools.cached_property
     def factors(self) -> Shape:
         """The mask's pixels that go into one placed cell, down and across."""
         down, across = (math.ceil(self.first / zoom / _LONGEST_STRIDE) for zoom in self.zooms)

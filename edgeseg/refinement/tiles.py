@@ -29,7 +29,7 @@ class Level(NamedTuple):
     columns: int
 
     @classmethod
-    def dense(cls, cells: Array) -> "Level":
+    def dense(cls, cells: Array) -> Level:
         return cls(np.full((1, 1), ~0, np.int32), 0, _ONE_TILE, cells[None], *cells.shape)
 
 
@@ -56,7 +56,7 @@ class Scratch(NamedTuple):
     shares: F32x2  # and how far it is to the one after
 
     @classmethod
-    def empty(cls, lookup: Lookup) -> "Scratch":
+    def empty(cls, lookup: Lookup) -> Scratch:
         side = lookup.core + 2 * lookup.halo
         size = int(side * max(lookup.down, lookup.across)) + 3
         patches = np.empty((size, size), np.int32), np.empty((size, size), np.float32)

@@ -37,7 +37,7 @@ class Trail(NamedTuple):
     missed: int = 0  # frames since
 
     @classmethod
-    def of(cls, finding: Finding, last: "Trail | None", is_corrected: bool) -> "Trail":
+    def of(cls, finding: Finding, last: Trail | None, is_corrected: bool) -> Trail:
         """A correction says more about the object than all that was remembered."""
         view, estimate = finding.view.in_true_colours(), finding.estimate
         colours = histograms(view, finding.chances)

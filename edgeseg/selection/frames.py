@@ -18,11 +18,11 @@ class Frame(NamedTuple):
     bottom: int
 
     @classmethod
-    def whole(cls, shape: Sequence[int]) -> "Frame":
+    def whole(cls, shape: Sequence[int]) -> Frame:
         return cls(0, 0, shape[1], shape[0])
 
     @classmethod
-    def round(cls, frames: "list[Frame]") -> "Frame":
+    def round(cls, frames: list[Frame]) -> Frame:
         """The smallest that holds them all."""
         lefts, tops, rights, bottoms = zip(*frames, strict=True)
         return cls(min(lefts), min(tops), max(rights), max(bottoms))
@@ -39,15 +39,15 @@ class Frame(NamedTuple):
     def slices(self) -> tuple[slice, slice]:
         return slice(self.top, self.bottom), slice(self.left, self.right)
 
-    def overlap(self, other: "Frame") -> "Frame | None":
+    def overlap(self, other: Frame) -> Frame | None:
         both = self.grown(0, 0, other)
         return both if min(both.shape) > 0 else None
 
-    def inside(self, outer: "Frame") -> "Frame":
+    def inside(self, outer: Frame) -> Frame:
         """The same place, counted from another frame's corner."""
         return Frame(*(own - start for own, start in zip(self, outer[:2] * 2, strict=True)))
 
-    def grown(self, down: float, across: float, within: "Frame") -> "Frame":
+    def grown(self, down: float, across: float, within: Frame) -> Frame:
         """With that much more on each side, as far as there is room."""
         down, across = round(down), round(across)
         return Frame(

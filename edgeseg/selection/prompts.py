@@ -24,7 +24,7 @@ class Prompts(NamedTuple):
     colours: Array | None = None  # histograms of the object and its ground, from earlier frames
 
     @classmethod
-    def checked(cls, points: object, exclude: object, box: object, whole: Frame) -> "Prompts":
+    def checked(cls, points: object, exclude: object, box: object, whole: Frame) -> Prompts:
         """As users give them."""
         inside, outside = (checked_points(each, whole) for each in (points, exclude))
         if (both := inside[_is_among(inside, outside)]).size:
@@ -33,7 +33,7 @@ class Prompts(NamedTuple):
             )
         return cls(inside, outside, None if box is None else _checked_box(box, whole))
 
-    def tapped(self, points: Array, is_inside: bool) -> "Prompts":
+    def tapped(self, points: Array, is_inside: bool) -> Prompts:
         """With more taps, which replace any earlier ones on the same pixels.
 
         Remembered colours are dropped, as they would argue with a correction.
@@ -74,7 +74,7 @@ def checked_points(points: Any, whole: Frame) -> Array:
     """(n, 2) pixels from a point, a list of points, or a list of points and strokes."""
     try:
         found = np.reshape(_flattened(() if points is None else points), (-1, 2))
-    except (TypeError, ValueError, LookupError, RecursionError):
+    except TypeError, ValueError, LookupError, RecursionError:
         raise OptionError(f"{points!r:.60} is not a list of (x, y) points.") from None
     for x, y in found[~((found >= 0) & (found < whole[2:])).all(axis=1)]:
         raise OptionError(
@@ -104,7 +104,7 @@ def _checked_box(box: Any, whole: Frame) -> Frame:
     """What reaches past the picture is cut off, as a detector's box often does."""
     try:
         left, top, right, bottom = np.asarray(box, float).reshape(4)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise OptionError(
             f"the box is {box!r:.60}, but it must be (left, top, right, bottom)."
         ) from None

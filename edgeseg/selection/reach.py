@@ -21,7 +21,7 @@ class Roads(NamedTuple):
     tolls: F32x2  # a row for each way to measure
 
     @classmethod
-    def of(cls, graph: RegionGraph, majors: Array, colours: Array) -> "Roads":
+    def of(cls, graph: RegionGraph, majors: Array, colours: Array) -> Roads:
         """A toll is for any boundary, for a strong and major one, or for a change of colour."""
         strength, major = graph.strength / graph.length, majors / graph.length
         step = np.linalg.norm(colours[graph.ends[:, 0]] - colours[graph.ends[:, 1]], axis=1)

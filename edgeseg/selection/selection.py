@@ -1,6 +1,7 @@
 """The result of `edgeseg.select`."""
 
 import dataclasses
+import functools
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
@@ -9,7 +10,6 @@ import numpy as np
 from numpy.typing import ArrayLike
 from PIL import Image
 
-from edgeseg.caching import cached_property
 from edgeseg.enlarging import CheckUpright, Sharpen
 from edgeseg.errors import BudgetError, ImageError, OptionError
 from edgeseg.native.arrays import Array
@@ -61,17 +61,17 @@ class Selection:
     def _repr_png_(self) -> bytes:
         return pictures.preview_bytes(self.overlay(max_side=pictures.PREVIEW_SIDE))
 
-    @cached_property
+    @functools.cached_property
     def box(self) -> tuple[int, int, int, int] | None:
         """(left, top, right, bottom) round the mask, or None if that is empty."""
         extent = Sketch(self.mask, self._whole).extent()
         return extent and (extent.left, extent.top, extent.right, extent.bottom)
 
-    def add(self, x: ArrayLike, y: float | None = None) -> "Selection":
+    def add(self, x: ArrayLike, y: float | None = None) -> Selection:
         """A new selection, with a tap on the object at (x, y), or with a list of such points."""
         return self._tapped(x if y is None else (x, y), is_inside=True)
 
-    def remove(self, x: ArrayLike, y: float | None = None) -> "Selection":
+    def remove(self, x: ArrayLike, y: float | None = None) -> Selection:
         """A new selection, with a tap on what is not the object, or with a list of such points."""
         return self._tapped(x if y is None else (x, y), is_inside=False)
 
@@ -80,7 +80,7 @@ class Selection:
         """Whether `follow` missed the object. The mask is then empty, and it goes on looking."""
         return self._job.finding is None
 
-    def follow(self, frame: ImageLike) -> "Selection":
+    def follow(self, frame: ImageLike) -> Selection:
         """The same object in the next frame, which comes in the same size and form as the first.
 
         The last frame's pixels are not read, so a camera may have reused their buffer.
@@ -162,7 +162,7 @@ class Selection:
     def _whole(self) -> Frame:
         return Frame.whole(self.mask.shape)
 
-    def _tapped(self, points: object, is_inside: bool) -> "Selection":
+    def _tapped(self, points: object, is_inside: bool) -> Selection:
         last = self._job
         prompts = last.prompts.tapped(checked_points(points, self._whole), is_inside)
         if not (last.finding or prompts.inside.size):

@@ -51,7 +51,7 @@ class View(NamedTuple):
     rim: Array  # the basins along the frame
 
     @classmethod
-    def of(cls, picture: Picture, frame: Frame, pixels: int = PIXELS, threads: int = 1) -> "View":
+    def of(cls, picture: Picture, frame: Frame, pixels: int = PIXELS, threads: int = 1) -> View:
         rgb = working_image(picture, frame, view_shape(frame.shape, pixels), threads)
         levels: list[Array] = []
         head = boundaries.BOUNDARIES.forward(boundaries.standardised(rgb), threads, levels)
@@ -92,7 +92,7 @@ class View(NamedTuple):
             frame, rgb, basins, bins, areas, centres, colours, looks, tiers, roads, tree, rim
         )
 
-    def in_true_colours(self) -> "View":
+    def in_true_colours(self) -> View:
         """A dim view is stretched, each by its own amount. Views are compared without that."""
         return self._replace(bins=_colour_bins(to_lab(self.rgb)))
 

@@ -86,7 +86,7 @@ def _differs_from_srgb(profile: bytes) -> bool:
     probe = np.array([list(itertools.product((0, 60, 140, 255), repeat=3))], np.uint8)
     try:
         converted = Image.fromarray(probe).point(_transform(profile, False))
-    except (OSError, ValueError, ImageCms.PyCMSError):
+    except OSError, ValueError, ImageCms.PyCMSError:
         return False  # a damaged profile, or one for grey or CMYK: viewers ignore those too
     return bool(abs(np.asarray(converted, int) - probe).max() > _SRGB_TOLERANCE)
 

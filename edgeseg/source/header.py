@@ -38,7 +38,7 @@ class Header(NamedTuple):
     box: Box | None = None  # the part that is worked on, where a mask leaves out most of the rest
 
     @property
-    def area(self) -> "Header":
+    def area(self) -> Header:
         """The header of that part."""
         return self._replace(shape=shape_of(self.box), box=None) if self.box else self
 
@@ -47,7 +47,7 @@ class Header(NamedTuple):
         """About how much of the picture is inside the mask."""
         return min(self.mask_pixels / (self.shape[0] * self.shape[1]), 1) or 1
 
-    def under(self, mask: Mask | None) -> "Header":
+    def under(self, mask: Mask | None) -> Header:
         """The same, with all that is left out of it known."""
         runs, pixels, box = (mask.runs, mask.about_area, mask.box()) if mask else (None, 0, None)
         if box and 2 * math.prod(shape_of(box)) > math.prod(self.shape):
@@ -62,7 +62,7 @@ class Header(NamedTuple):
         whole[self.box] = labels
         return whole
 
-    def keeping(self, more_bytes: int, more_seconds: float = 0.0) -> "Header":
+    def keeping(self, more_bytes: int, more_seconds: float = 0.0) -> Header:
         """The same, with that much more memory held and time spent however it is decoded."""
         decodings = (
             Decoding(shrink, Cost(scratch, seconds + more_seconds, kept + more_bytes))
@@ -78,7 +78,7 @@ class Picture(NamedTuple):
     mask: Mask | None = None
     # The same picture as it was decoded, if that is smaller or in other colours, and what then
     # turns its (h, w, 3) means into sRGB. Averaging that is cheaper than averaging `pixels`.
-    stored: "Picture | None" = None
+    stored: Picture | None = None
     to_srgb: Callable[[Array], Array] | None = None
     opacity: Callable[[slice], Array] | None = None  # rows of its own alpha, if that is 8-bit
 
@@ -88,7 +88,7 @@ class Picture(NamedTuple):
         if self.mask:
             self.mask.hide(ys, xs, spread, colours)
 
-    def cropped(self, box: Box | None) -> "Picture":
+    def cropped(self, box: Box | None) -> Picture:
         """The part in a box, read in place."""
         if not box:
             return self

@@ -69,7 +69,7 @@ def want_low_bytes(image: Any) -> bool:
 def stored_metadata_bytes(image: Any) -> int:
     """A TIFF's tags or a JPEG's segments, without parsing them."""
     if hasattr(image, "tag_v2"):
-        unread = getattr(image.tag_v2, "_tag_offsets", {})  # Pillow 13 reads long tags on demand
+        unread = image.tag_v2._tag_offsets  # long tags are read on demand
         return sum(map(len, image.tag_v2._tagdata.values())) + sum(n for _, n in unread.values())
     return sum(len(segment) for _, segment in getattr(image, "applist", ()))
 

@@ -30,7 +30,7 @@ class Levels(NamedTuple):
     span: float = 255
 
     @classmethod
-    def find(cls, raw: Rows, shape: Shape, mask: Mask | None) -> "Levels":
+    def find(cls, raw: Rows, shape: Shape, mask: Mask | None) -> Levels:
         """From the samples inside the mask."""
         if mask and not mask.runs:
             return cls()

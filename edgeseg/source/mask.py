@@ -1,10 +1,10 @@
 """Which pixels take part, at one bit a pixel."""
 
+import functools
 from collections.abc import Callable
 
 import numpy as np
 
-from edgeseg.caching import cached_property
 from edgeseg.cost import Shape
 from edgeseg.errors import ImageError
 from edgeseg.native import helper, kernel
@@ -29,8 +29,8 @@ class Mask:
 
     @classmethod
     def pack(
-        cls, shape: Shape, inside: Callable[[slice], Array], within: "Mask | None" = None
-    ) -> "Mask | None":
+        cls, shape: Shape, inside: Callable[[slice], Array], within: Mask | None = None
+    ) -> Mask | None:
         """The mask whose rows `inside` gives, cut to `within`. None if it leaves nothing out."""
         bits, used = np.zeros((shape[0], _row_bytes(shape)), np.uint8), -(-shape[1] // 8)
         for rows in strips(shape, PACKED_AT_ONCE):
@@ -42,8 +42,8 @@ class Mask:
 
     @classmethod
     def visible(
-        cls, shape: Shape, alpha: Callable[[slice], Array], within: "Mask | None"
-    ) -> "Mask | None":
+        cls, shape: Shape, alpha: Callable[[slice], Array], within: Mask | None
+    ) -> Mask | None:
         """The pixels that show. Cut-outs have strays of an alpha too faint to see."""
         peak, middle = 0, slice(shape[0] // 2, shape[0] // 2 + 1)
         for rows in (middle, *strips(shape)):
@@ -57,7 +57,7 @@ class Mask:
         return cls.pack(shape, lambda rows: alpha(rows) > faint, within)
 
     @classmethod
-    def of(cls, mask: "Mask | Array | None", shape: Shape) -> "Mask | None":
+    def of(cls, mask: Mask | Array | None, shape: Shape) -> Mask | None:
         """The user's `mask=`, checked against the upright picture."""
         if mask is None:
             return None
@@ -77,7 +77,7 @@ class Mask:
         """What a mask of this shape holds, and needs to be packed or read."""
         return shape[0] * _row_bytes(shape) + 2 * strip_pixels(shape, PACKED_AT_ONCE)
 
-    @cached_property
+    @functools.cached_property
     def runs(self) -> int:
         """How many horizontal stretches of pixels are inside."""
         return _count_ends(self.bits.view(np.int64)) // 2
@@ -100,7 +100,7 @@ class Mask:
         )
         return down, across
 
-    def cropped(self, box: Box) -> "Mask | None":
+    def cropped(self, box: Box) -> Mask | None:
         """The part in a box."""
         rows_in_box = Mask(self.shape, self.bits[box[0]])
         return Mask.pack(shape_of(box), lambda rows: rows_in_box.read(rows, box[1]))

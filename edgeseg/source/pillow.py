@@ -52,7 +52,7 @@ class Decoded(Pixels):
     """A loaded image, or the array that was decoded for an opened one. Read it by `pixels`."""
 
     strip_pixels = 4 * STRIP_PIXELS
-    low_bytes: "Decoded | None" = None  # of 16-bit colour, where this holds the high bytes
+    low_bytes: Decoded | None = None  # of 16-bit colour, where this holds the high bytes
 
     def __init__(self, image: Image.Image, stored: Array | None = None) -> None:
         self.image, self.turn = image, turn_of(image)

@@ -56,7 +56,7 @@ class Pixels(ABC):
             block = self.read(slice(rows.start, min(rows.stop + spread, self.shape[0])))
             ByteImage.of(block).sample(ys, xs, spread, colours, rows)
 
-    def cropped(self, box: Box) -> "Pixels":
+    def cropped(self, box: Box) -> Pixels:
         """The part in a box."""
         return _CroppedPixels(self, box)
 

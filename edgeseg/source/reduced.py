@@ -26,7 +26,7 @@ def reduced_picture(decoded: Decoded, shrink: int, shape: Shape, mask: Mask | No
 class _EnlargedPixels(Pixels):
     def __init__(self, reduced: Pixels, shape: Shape) -> None:
         self.shape, self._reduced = shape, reduced
-        self._rows, self._columns = map(nearest_indices, reduced.shape, shape)
+        self._rows, self._columns = map(nearest_indices, reduced.shape, shape, strict=True)
 
     def read(self, rows: slice) -> Array:
         wanted = self._rows[rows]

@@ -31,7 +31,7 @@ def reporting(name: str, kinds: type[Exception] = Exception) -> Iterator[None]:
     """
     try:
         yield
-    except (ImageError, MemoryError):
+    except ImageError, MemoryError:
         raise
     except UnidentifiedImageError as error:
         if name.lower().rstrip("'\"").endswith(VIDEO_SUFFIXES):

@@ -79,7 +79,7 @@ class RoughMask:
         lean = self._lean(self._rows(rows).astype(np.float32)) * np.float32(self._gain)
         return (lean > 0).astype(np.int32), np.minimum(abs(lean), 1)
 
-    def turned(self, turn: Callable[[Array], Array]) -> "RoughMask":
+    def turned(self, turn: Callable[[Array], Array]) -> RoughMask:
         """As if `turn`, which takes (h, w, planes), had been applied to what the user gave."""
         other = copy.copy(self)
         other._array = np.moveaxis(turn(np.moveaxis(self._array, 0, 2)), 2, 0)

@@ -30,7 +30,7 @@ class ByteImage(NamedTuple):
     width: int
 
     @classmethod
-    def of(cls, view: Array) -> "ByteImage":
+    def of(cls, view: Array) -> ByteImage:
         return cls._make((*byte_span(view), *view.strides, *view.shape[:2]))
 
     def sample(self, ys: Array, xs: Array, spread: int, colours: Array, rows: slice) -> None:

@@ -48,7 +48,7 @@ def recall(
     last: Frame, rgb: Array, profiles: tuple[Array, Array], regions: Regions
 ) -> Recall | None:
     """None if this is another scene."""
-    down, across = map(_best_shift, profiles, last.profiles)
+    down, across = map(_best_shift, profiles, last.profiles, strict=True)
     table = np.zeros((regions.n_regions, _COLUMNS), np.int32)
     now, then = rgb.reshape(len(rgb), -1), last.rgb.reshape(len(rgb), -1)
     _vote(regions.labels, now, then, last.segments, down, across, table)

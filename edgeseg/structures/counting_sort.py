@@ -15,7 +15,7 @@ class Sorting(NamedTuple):
     order: U32  # one for each key
 
     @classmethod
-    def empty(cls, levels: int, keys: int) -> "Sorting":
+    def empty(cls, levels: int, keys: int) -> Sorting:
         return cls(np.empty(levels, np.uint32), np.empty(keys, np.uint32))
 
 

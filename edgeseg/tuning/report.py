@@ -36,7 +36,7 @@ class Trial:
         """What the pick goes by. Covering is a share of area, so it hardly sees small things."""
         return self.quality + _WORTH_OF_FOUND * self.found
 
-    def beats(self, other: "Trial") -> bool:
+    def beats(self, other: Trial) -> bool:
         """Whether this is quicker and no worse in quality, for about the same memory or less."""
         is_small = self.memory_bytes <= _SAME_MEMORY * other.memory_bytes
         return is_small and self.seconds < other.seconds and self.merit >= other.merit

@@ -60,7 +60,7 @@ def print_clips(data: Path, with_peer: bool) -> None:
         for frames, truths in clips.values():
             start, masks = time.perf_counter(), list(contender(frames, truths[0]))
             seconds.append((time.perf_counter() - start) / len(masks))
-            scores.append(np.mean(list(map(iou, masks, truths[1:]))))
+            scores.append(np.mean(list(map(iou, masks, truths[1:], strict=True))))
         cells = " | ".join(f"{each:.2f}" for each in (*scores, np.mean(scores)))
         print(f"| {name} | {cells} | {1e3 * np.median(seconds):.0f} |", flush=True)
 

@@ -43,7 +43,9 @@ def coarse_maps(image: Array, method: str, scale: float) -> list[Array]:
         results = [tree.cut(threshold=s.threshold / (s.threshold + 1)) for s in SETTINGS[method]]
     else:
         results = [edgeseg.run(image, method=s, merge=False, **options) for s in SETTINGS[method]]
-    centres = np.ix_(*map(nearest_indices, image.shape[:2], results[0].plan.working_shape))
+    centres = np.ix_(
+        *map(nearest_indices, image.shape[:2], results[0].plan.working_shape, strict=True)
+    )
     return [result.labels[centres] for result in results]
 
 

@@ -24,7 +24,7 @@ class Example(NamedTuple):
     targets: Array  # (h, w, 4) uint8: on a boundary, near a major one, near any, and labelled
 
     @classmethod
-    def of(cls, scene: Scene) -> "Example":
+    def of(cls, scene: Scene) -> Example:
         """A target is the share of the scene's levels that have it."""
         maps = np.mean([_targets(labels) for labels in scene.levels], axis=0)
         labelled = cv2.dilate(scene.levels.any(axis=0).view(np.uint8), _NEAR)

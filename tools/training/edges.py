@@ -33,7 +33,7 @@ class Tile(NamedTuple):
         side = len(self.leans)
         return self.patch.levels[self.level][self.top :, self.left :][:side, :side]
 
-    def finer(self, random: np.random.Generator) -> "Tile":
+    def finer(self, random: np.random.Generator) -> Tile:
         """A tile of the next step, somewhere on this answer's outline."""
         side, half = len(self.leans), SHARPEN_EDGE.side // 2
         margin = half // 2 + 3 + 3 * (side > SHARPEN_EDGE.side)
