@@ -1,5 +1,7 @@
 """The same picture gives the same segments, whatever array it arrives in."""
 
+import functools
+
 import numpy as np
 import pytest
 from pictures import assert_well_formed, picture
@@ -140,11 +142,15 @@ def test_any_value_may_lie_under_the_mask(bad):
     assert np.array_equal(edgeseg.run(floats, mask=mask), edgeseg.run(IMAGE, mask=mask))
 
 
-def test_nan_is_located():
-    floats = IMAGE / 255
-    floats[250, 70, 1] = np.nan
-    with pytest.raises(edgeseg.ImageError, match=r"NaN .* row 250, column 70"):
-        edgeseg.run(floats)
+@pytest.mark.parametrize("bad", [np.nan, -np.inf])
+@pytest.mark.parametrize("dtype", ["f2", "f4", ">f8"])
+@pytest.mark.parametrize("place", [np.s_[250, 70, 1], np.s_[250:, 70:]])
+def test_nan_is_located(place, dtype, bad):
+    for floats in (np.array(IMAGE / 255, dtype), np.ones(IMAGE.shape, dtype)):
+        floats[place] = bad
+        for call in (edgeseg.run, functools.partial(edgeseg.select, points=[(9, 9)])):
+            with pytest.raises(edgeseg.ImageError, match=r"NaN .* row 250, column 70"):
+                call(floats)
 
 
 @pytest.mark.parametrize("height", [120, 122])

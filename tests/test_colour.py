@@ -108,3 +108,80 @@ def test_real_profiles_agree_with_converting_every_pixel(data):
         result = edgeseg.run(path)
         for colour in COLOURS:
             assert np.array_equal(result.regions()[colour], result.regions(converted)[colour])
+
+
+def hdr(transfer):
+    """SRGB at half its light, in BT.2020, by the formulas of ITU-R BT.2100 and BT.2087."""
+    to_2020 = [[0.6274, 0.3293, 0.0433], [0.0691, 0.9195, 0.0114], [0.0164, 0.0880, 0.8956]]
+    nits = 203 * 0.5 * LINEAR @ np.transpose(to_2020)
+    if transfer == "PQ":
+        power = (nits / 10_000) ** (2610 / 16384)
+        signal = ((3424 + 2413 * 32 * power) / (4096 + 2392 * 32 * power)) ** (2523 / 32)
+    else:
+        light = (nits / 1000) ** (1 / 1.2)
+        upper = 0.17883277 * np.log(np.maximum(12 * light, 1) - 0.28466892) + 0.55991073
+        signal = np.where(light < 1 / 12, np.sqrt(3 * light), upper)
+    return (255 * signal).round().astype(np.uint8)
+
+
+DIMMED = 255 * (1.055 * (0.5 * LINEAR) ** (1 / 2.4) - 0.055)
+NUMBERED = {"P3": (12, 13, P3, SRGB), "PQ": (9, 16, hdr("PQ"), DIMMED)}
+NUMBERED["HLG"] = (9, 18, hdr("HLG"), DIMMED)
+
+
+def assert_corners(found, expected, tolerance):
+    for corner in (np.s_[:50, :50], np.s_[:50, -50:], np.s_[-50:, :50], np.s_[-50:, -50:]):
+        means = (np.asarray(each)[corner].mean(axis=(0, 1)) for each in (found, expected))
+        assert next(means) == pytest.approx(next(means), abs=tolerance)
+
+
+@pytest.mark.parametrize("space", NUMBERED)
+def test_an_avif_names_its_colours_by_numbers(space):
+    primaries, transfer, stored, expected = NUMBERED[space]
+    Image.fromarray(stored).save(file := io.BytesIO(), "AVIF", quality=100, subsampling="4:4:4")
+    head, mark, rest = file.getvalue().partition(b"colrnclx")
+    named = head + mark + struct.pack(">HH", primaries, transfer) + rest[4:]
+    assert abs(stored - expected.astype(float)).max() > 30
+    # Rounding to 8-bit YUV shows in the darkest channel of a strong colour.
+    assert_corners(edgeseg.run(named, n_segments=4).mean_colour(), expected, 15)
+
+
+@pytest.mark.parametrize("space", NUMBERED)
+def test_wide_and_hdr_video_comes_out_in_srgb(space, tmp_path):
+    av = pytest.importorskip("av", reason="needs the video extra")
+    primaries, transfer, stored, expected = NUMBERED[space]
+    with av.open(str(tmp_path / "a.mkv"), "w") as container:
+        codec = (stream := container.add_stream("ffv1", 10)).codec_context
+        codec.height, codec.width, codec.pix_fmt = *stored.shape[:2], "bgr0"
+        codec.color_primaries, codec.color_trc = primaries, transfer
+        container.mux(stream.encode(av.VideoFrame.from_ndarray(stored, "rgb24")) + stream.encode())
+    (frame,) = edgeseg.frames(tmp_path / "a.mkv")
+    assert_corners(frame, expected, 5)
+
+
+def one_tag_profile(kind, name, body):
+    header = struct.pack(">I4xB3x12s12x4s88x", 144 + len(body), 2, kind, b"acsp")
+    return header + struct.pack(">I4sII", 1, name, 144, len(body)) + body
+
+
+def test_linear_grey_is_shown_as_a_viewer_shows_it(tmp_path):
+    profile = one_tag_profile(b"mntrGRAYXYZ ", b"kTRC", b"curv" + bytes(8))
+    grey = Image.fromarray((255 * LINEAR[..., 1]).round().astype(np.uint8))
+    grey.save(tmp_path / "a.png", icc_profile=profile)
+    result = edgeseg.run(tmp_path / "a.png")
+    assert_corners(result.overlay(), SRGB[..., [1, 1, 1]], 3)
+
+
+@pytest.mark.parametrize("name", ["a.jpg", "a.tiff"])
+def test_cmyk_takes_its_inks_from_its_profile(name, tmp_path):
+    # Lab at each corner of the cube of inks: each ink darkens a neutral paper by 25.
+    corners = [(255 * (4 - index.bit_count()) // 4, 128, 128) for index in range(16)]
+    table = struct.pack(">4s4x3Bx9i", b"mft1", 4, 3, 2, *(np.eye(3, dtype=int).ravel() << 16))
+    table += 4 * bytes(range(256)) + np.uint8(corners).tobytes() + 3 * bytes(range(256))
+    image = Image.new("CMYK", (400, 300), (255, 0, 0, 0))
+    image.paste((255, 255, 255, 0), (200, 0, 400, 300))
+    image.save(tmp_path / name, icc_profile=one_tag_profile(b"prtrCMYKLab ", b"A2B0", table))
+    regions = edgeseg.run(tmp_path / name).regions()
+    for colour in COLOURS:  # the greys of L = 75 and 25
+        assert regions[colour] == pytest.approx([184, 59], abs=2)
+    assert main(["verify", str(tmp_path / name)]) == 0

@@ -5,9 +5,9 @@ import io
 import numpy as np
 import pytest
 import skimage.draw
-import skimage.filters
 from pictures import picture
 from PIL import Image
+from scipy.ndimage import gaussian_filter
 
 import edgeseg
 from edgeseg.source import source_of
@@ -98,7 +98,7 @@ def test_the_noise_of_a_black_frame_is_one_segment(shape, share):
 
 @pytest.mark.parametrize("sigma", [1, 2, 4])
 def test_smoothed_noise_is_no_drawing_either(sigma):
-    noise = skimage.filters.gaussian(np.random.default_rng(0).normal(size=(480, 640)), sigma)
+    noise = gaussian_filter(np.random.default_rng(0).normal(size=(480, 640)), sigma)
     assert edgeseg.run((noise > 0).astype(np.uint8)).n_segments == 1
 
 

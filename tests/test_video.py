@@ -143,6 +143,17 @@ def test_frames_are_upright(turn, flip, tmp_path):
     assert frame.shape == expected.shape and abs(frame - expected.astype(int)).mean() < 4
 
 
+@pytest.mark.parametrize("name", ["a.mp4", "a.mkv"])
+def test_pixels_that_are_not_square_are_stretched_as_a_player_does(name, tmp_path):
+    with av.open(str(tmp_path / name), "w") as container:
+        codec = (stream := container.add_stream("libx264", 10, {"crf": "8"})).codec_context
+        codec.height, codec.width, codec.sample_aspect_ratio = 360, 240, Fraction(2)
+        squeezed = av.VideoFrame.from_ndarray(CLIP[0][:, ::2].copy(), "rgb24")
+        container.mux(stream.encode(squeezed) + stream.encode())
+    (frame,) = edgeseg.frames(tmp_path / name)
+    assert frame.shape == CLIP[0].shape and abs(frame - CLIP[0].astype(int)).mean() < 4
+
+
 @pytest.mark.parametrize("name", ["a.mp4", "a.mkv", "a.avi"])
 @pytest.mark.filterwarnings("error")
 def test_a_clip_that_is_cut_short_keeps_its_frames_and_says_so(name, tmp_path, capsys):

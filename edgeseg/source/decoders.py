@@ -6,8 +6,9 @@ import os
 import re
 from typing import IO, Any
 
-from PIL import ImageFile, ImageMode, JpegImagePlugin, TiffImagePlugin
+from PIL import ImageFile, ImageMode
 from PIL.ExifTags import Base as Tag
+lazy from PIL import JpegImagePlugin, TiffImagePlugin
 
 from edgeseg.cost import Cost
 from edgeseg.source import internals, tiff

@@ -8,11 +8,12 @@ from pathlib import Path
 from typing import IO
 
 import numpy as np
-from PIL import Image, ImageFile, ImageStat, UnidentifiedImageError
+from PIL import Image, ImageFile, UnidentifiedImageError
+lazy from PIL import ImageStat
 
 from edgeseg.errors import ImageError, import_extra
 from edgeseg.native.arrays import Array
-from edgeseg.source import internals, pillow, tiff
+from edgeseg.source import colour, internals, pillow, tiff
 from edgeseg.source.images import PillowSource
 from edgeseg.source.reporting import reporting
 
@@ -99,7 +100,8 @@ class FileSource(PillowSource):
         if not start:
             raise ImageError(f"{self.name} is empty (0 bytes): it holds no image.")
         if start[4:8] == b"ftyp" and b"avif" in start[8 : int.from_bytes(start[:4])]:
-            return Image.open(file, formats=["AVIF"])
+            colour.note_numbers(image := Image.open(file, formats=["AVIF"]), file)
+            return image
         if start[4:12] in _HEIF_BRANDS:
             import_extra("pillow_heif", "heic", "HEIC").register_heif_opener()
         try:

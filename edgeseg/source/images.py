@@ -12,8 +12,8 @@ from edgeseg.forking import guard_fork
 from edgeseg.source import colour, decoders, internals, metadata, pillow, tiff
 from edgeseg.source.header import Header, Picture, Source, checked_shape
 from edgeseg.source.mask import Mask
-from edgeseg.source.reduced import reduced_picture
 from edgeseg.source.reporting import reporting
+lazy from edgeseg.source.reduced import reduced_picture
 
 _LOCKS = [threading.Lock() for _ in range(17)]
 for _lock in _LOCKS:  # a child must inherit neither a held lock nor a half-loaded image
@@ -63,7 +63,7 @@ class PillowSource(Source):
             header = header.keeping(metadata.memory_bytes(image))
         header = header._replace(reading_bytes=by_strips * pillow.reading_bytes(image, shape))
         header = header.keeping(image.has_transparency_data * Mask.memory_bytes(shape))
-        return colour.with_cost(header) if colour.profile_of(image) else header
+        return colour.with_cost(header, image)
 
     def _load(self, image: Image.Image) -> None:
         limit, pixels = (Image.MAX_IMAGE_PIXELS or math.inf) / 2, image.width * image.height

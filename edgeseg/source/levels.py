@@ -2,13 +2,14 @@
 
 import itertools
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
 import numpy as np
 
 from edgeseg.cost import Shape
 from edgeseg.errors import ImageError
-from edgeseg.native.arrays import Array
+from edgeseg.native import kernel
+from edgeseg.native.arrays import U8, Array, ArraySpec
 from edgeseg.source.mask import Mask
 from edgeseg.source.pixels import BytePixels, Pixels, RandomAccessPixels, as_three_channels, strips
 
@@ -20,6 +21,8 @@ _OVERSHOOT = 0.1  # resampling leaves floats a little outside their range; those
 _NARROW = 1 / 16  # data that fills less of its range would be left with too few levels
 _EDGES_A_SPECK = 50  # pixels beside an edge; noise has under 30
 _PIXELS_AN_EDGE = 8  # noise that was smoothed has no specks, but edges everywhere
+_KERNEL_DTYPES = "uint16", "float32", "float64"
+_Samples = Annotated[Array, ArraySpec(_KERNEL_DTYPES, 1, readonly=True)]
 Rows = Callable[[slice], Array]  # gives those rows as (n, W, channels)
 
 
@@ -41,31 +44,44 @@ class Levels(NamedTuple):
             return cls(0, 1)
         if row.dtype == np.uint8:
             return cls()
-        if kind == "f":
-            _check_finite(raw, shape, mask)
         low, high = _bulk(raw, shape, mask)
         span = _float_span(high) if kind == "f" else _full_scale(max(high, 0))
         is_signed = low < (-_OVERSHOOT * span if kind == "f" else 0)
         is_narrow = high - low < _NARROW * span and (kind == "f" or span > 255)
         return cls(low, high - low) if high > low and (is_signed or is_narrow) else cls(0, span)
 
-    def to_bytes(self, samples: Array) -> Array:
-        """(..., 1) or (..., 3) samples as (..., 3) uint8."""
+    def to_bytes(self, samples: Array) -> tuple[Array, bool]:
+        """(..., 1) or (..., 3) samples as (..., 3) uint8, and whether all of them were finite."""
         if samples.dtype == np.uint8 and self == Levels():
-            return as_three_channels(samples)
+            return as_three_channels(samples), True
         if samples.dtype.kind != "f" and self.span == 1:
-            return as_three_channels((samples > self.black) * np.uint8(255))
+            return as_three_channels((samples > self.black) * np.uint8(255)), True
+        if samples.strides[-1] < 0:  # BGR is converted as it lies
+            converted, is_finite = self.to_bytes(samples[..., ::-1])
+            return converted[..., ::-1], is_finite
+        floor, gain = self.black - self.span / 510, 255 / self.span  # half a level, to round
         if samples.dtype.kind in "iu" and self == (0, _full_scale(self.span)):
             # Dropping bits, as Pillow does to 16-bit colour, so that a file matches its array.
-            within = samples.clip(0, min(self.span, np.iinfo(samples.dtype).max))
-            within >>= int(self.span).bit_length() - 8
-            return as_three_channels(within.astype(np.uint8))
-        real = np.promote_types(samples.dtype, np.float32).type
-        with np.errstate(all="ignore"):  # anything may lie under the mask
-            below_black = real(self.black - self.span / 510)  # half a level, to round
-            scaled = np.subtract(samples, below_black, dtype=real)
-            scaled *= real(255 / self.span)
-            return as_three_channels(scaled.clip(0, 255, out=scaled).astype(np.uint8))
+            floor, gain = 0, 256 / (self.span + 1)
+        if samples.dtype not in _KERNEL_DTYPES or not samples.flags.aligned:
+            with np.errstate(all="ignore"):  # anything may lie under the mask
+                samples = samples.astype(np.float32 if samples.itemsize <= 2 else np.float64)
+        elif not samples.flags.c_contiguous:
+            samples = samples.copy("K")
+        converted = np.empty_like(samples, np.uint8)
+        is_finite = _to_bytes(samples.ravel("K"), float(floor), gain, converted.ravel("K"))
+        return as_three_channels(converted), is_finite
+
+
+@kernel
+def _to_bytes(samples: _Samples, floor: float, gain: float, converted: U8) -> bool:
+    not_finite = 0
+    for at in range(samples.size):
+        sample = np.float64(samples[at])
+        not_finite |= not abs(sample) < np.inf
+        level = (sample - floor) * gain
+        converted[at] = np.int32(min(level, 255.0) if level > 0 else 0.0)
+    return not not_finite
 
 
 def pixels_of(samples: Array, mask: Mask | None, levels: Levels | None = None) -> Pixels:
@@ -73,7 +89,7 @@ def pixels_of(samples: Array, mask: Mask | None, levels: Levels | None = None) -
     levels = levels or Levels.find(samples.__getitem__, samples.shape[:2], mask)
     if samples.dtype == np.uint8 and levels == Levels():
         return BytePixels(as_three_channels(samples))
-    return _ConvertedPixels(samples, levels)
+    return _ConvertedPixels(samples, levels, mask)
 
 
 def sampled(raw: Rows, shape: Shape, mask: Mask | None) -> Array:
@@ -95,18 +111,28 @@ def sampled(raw: Rows, shape: Shape, mask: Mask | None) -> Array:
 
 
 class _ConvertedPixels(RandomAccessPixels):
-    def __init__(self, samples: Array, levels: Levels) -> None:
+    """NaN is looked for as the samples are converted, which saves a pass over them."""
+
+    def __init__(self, samples: Array, levels: Levels, mask: Mask | None) -> None:
         self.shape = samples.shape[0], samples.shape[1]
         self._samples, self._levels = samples, levels
+        self._mask, self._is_checked = mask, False
 
     def read(self, rows: slice) -> Array:
-        return self._levels.to_bytes(self._samples[rows])
+        return self._converted(self._samples[rows])
 
     def at(self, ys: Array, xs: Array) -> Array:
         if self._samples.flags.c_contiguous:  # `take` is several times faster than indexing
             pixels = self._samples.reshape(-1, self._samples.shape[2])
-            return self._levels.to_bytes(pixels.take(ys * self.shape[1] + xs, axis=0))
-        return self._levels.to_bytes(self._samples[ys, xs])
+            return self._converted(pixels.take(ys * self.shape[1] + xs, axis=0))
+        return self._converted(self._samples[ys, xs])
+
+    def _converted(self, samples: Array) -> Array:
+        converted, is_finite = self._levels.to_bytes(samples)
+        if not (is_finite or self._is_checked):
+            check_finite(self._samples.__getitem__, self.shape, self._mask)
+            self._is_checked = True
+        return converted
 
 
 def _inside(raw: Rows, rows: slice, mask: Mask | None, outside: float = 0) -> Array:
@@ -136,7 +162,8 @@ def _is_drawing(raw: Rows, shape: Shape, mask: Mask | None) -> bool:
     return 0 < edges <= most_edges and specks * _EDGES_A_SPECK <= edges
 
 
-def _check_finite(raw: Rows, shape: Shape, mask: Mask | None) -> None:
+def check_finite(raw: Rows, shape: Shape, mask: Mask | None) -> None:
+    """Name the first NaN or infinity inside the mask."""
     for rows in strips(shape):
         finite = np.isfinite(raw(rows))
         if finite.all():
@@ -153,6 +180,8 @@ def _check_finite(raw: Rows, shape: Shape, mask: Mask | None) -> None:
 def _bulk(raw: Rows, shape: Shape, mask: Mask | None) -> tuple[float, float]:
     """The lowest and highest sample but for outliers; with them, if all else is one value."""
     samples = np.sort(sampled(raw, shape, mask))
+    if not np.isfinite(samples).all():
+        check_finite(raw, shape, mask)
     low, high = _ends(samples)
     if samples.dtype.kind == "f" and high > 1 + _OVERSHOOT:  # highlights
         rest = samples[samples <= 1 + _OVERSHOOT]
@@ -167,6 +196,8 @@ def _bulk(raw: Rows, shape: Shape, mask: Mask | None) -> tuple[float, float]:
     if low == high:  # a blank page with a few marks
         for strip in strips(shape):
             block = _inside(raw, strip, mask, low)
+            if not np.isfinite(block).all():
+                check_finite(raw, shape, mask)
             low, high = min(low, block.min().item()), max(high, block.max().item())
     return low, high
 

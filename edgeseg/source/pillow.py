@@ -8,8 +8,9 @@ from PIL import ExifTags, Image
 
 from edgeseg.cost import Shape
 from edgeseg.native.arrays import Array
+from edgeseg.source.colour import ink_transform
 from edgeseg.source.internals import shared_image
-from edgeseg.source.levels import Levels, pixels_of
+from edgeseg.source.levels import Levels, check_finite, pixels_of
 from edgeseg.source.mask import Mask
 from edgeseg.source.pixels import STRIP_PIXELS, WIDEST_SPREAD, Pixels, strip_pixels
 from edgeseg.source.softness import HALF, is_soft
@@ -56,7 +57,7 @@ class Decoded(Pixels):
 
     def __init__(self, image: Image.Image, stored: Array | None = None) -> None:
         self.image, self.turn = image, turn_of(image)
-        self.is_lossy = image.format in _LOSSY
+        self.is_lossy, self._inks = image.format in _LOSSY, ink_transform(image)
         self.view = None if stored is None else upright(stored, self.turn)
         height, width = (image.height, image.width) if stored is None else stored.shape[:2]
         self.shape = (width, height) if self.turn[0] else (height, width)
@@ -66,11 +67,13 @@ class Decoded(Pixels):
         levels = Levels() if self.is_lossy else None
         if self.view is not None and is_plain(self.image):
             return pixels_of(self.view[..., :3], mask, levels)
+        if self.image.mode == "F":
+            check_finite(self._colour, self.shape, mask)
         self._levels = levels or Levels.find(self._colour, self.shape, mask)
         return self
 
     def read(self, rows: slice) -> Array:
-        return self._levels.to_bytes(self._colour(rows))
+        return self._levels.to_bytes(self._colour(rows))[0]
 
     def visible(self, within: Mask | None) -> Mask | None:
         """The pixels that show."""
@@ -128,7 +131,9 @@ class Decoded(Pixels):
         if image.mode[0] in "IF":  # grey of more than 8 bits, which `convert` would clip
             return upright(np.asarray(image.crop(box))[..., None], self.turn)
         corner = -left, -top
-        if not is_plain(image):
+        if self._inks:
+            image, corner = image.crop(box).point(self._inks), (0, 0)
+        elif not is_plain(image):
             mode = "RGBA" if image.has_transparency_data else "RGB"
             image, corner = image.crop(box).convert(mode), (0, 0)
         block, target = shared_image(image.mode, (right - left, bottom - top))

@@ -3,20 +3,22 @@
 import os
 import warnings
 from collections.abc import Iterator
-from fractions import Fraction
 from pathlib import Path
 from typing import Any
+lazy from fractions import Fraction
 
 import numpy as np
 
 from edgeseg.errors import ImageError, import_extra
 from edgeseg.native.arrays import Array
-from edgeseg.source.header import checked_shape
+from edgeseg.source.header import Picture, checked_shape
 from edgeseg.source.pillow import upright
+from edgeseg.source.pixels import BytePixels
 from edgeseg.source.reporting import VIDEO_SUFFIXES, reporting
+lazy from edgeseg.source import colour, spaces
 
 _UNSPECIFIED = 2  # FFmpeg's number for a colour matrix that the file doesn't name
-_USUAL_RATE = Fraction(25)
+_USUAL_RATE = 25
 
 
 def is_video(path: str | os.PathLike[str]) -> bool:
@@ -41,7 +43,9 @@ class Clip:
         self.damage: str | None = None
         with self._opened() as container:
             stream = container.streams.video[0]
-            self.rate: Fraction = stream.guessed_rate or stream.average_rate or _USUAL_RATE
+            self.rate: Fraction = (
+                stream.guessed_rate or stream.average_rate or Fraction(_USUAL_RATE)
+            )
             self._seconds = (container.duration or 0) / self._av.time_base
             if container.format.name == "avi":  # whose duration FFmpeg cuts to the file's size
                 self._seconds = stream.frames * float(stream.time_base)
@@ -71,7 +75,7 @@ class Clip:
                                 if frame.time is None
                                 else frame.time - start
                             )
-                            yield np.ascontiguousarray(_rgb(frame))
+                            yield np.ascontiguousarray(_rgb(frame, stream.sample_aspect_ratio))
                             good += 1
                 if 0 < end < self._seconds - max(0.25, 3 / self.rate):
                     cause = "it ends too soon"
@@ -124,15 +128,20 @@ def _decoded(packet: Any) -> Iterator[Any]:
         raise EOFError("a frame is incomplete")
 
 
-def _rgb(frame: Any) -> Array:
-    """Players take a video that names no matrix to be BT.709 from 720 lines up."""
+def _rgb(frame: Any, pixel_width: Fraction | None) -> Array:
+    """As a player shows it. Those take a video with no matrix to be BT.709 from 720 lines up."""
     is_709 = frame.colorspace == _UNSPECIFIED and min(frame.width, frame.height) >= 720
     is_709 = is_709 and "yuvj" not in frame.format.name  # that is JPEG's own
+    width = max(round(frame.width * (pixel_width or 1)), 1)
+    checked_shape(frame.height, width, "a frame")
     stored = frame.to_ndarray(
+        width=width,
         format="rgb24",
         src_color_range=frame.color_range,
         src_colorspace="ITU709" if is_709 else None,
     )
+    if profile := spaces.numbered(frame.color_primaries, frame.color_trc):
+        stored = colour.in_srgb(Picture(BytePixels(stored)), profile).pixels.read(slice(None))
     if (matrix := frame.side_data.get("DISPLAYMATRIX")) is None:
         return stored
     (x_to_x, x_to_y, _), (y_to_x, y_to_y, _), _ = (
