@@ -117,6 +117,13 @@ def test_8_bit_labels_stay_labels(values):
         assert refined.dtype == np.uint8 and np.array_equal(np.unique(refined), values)
 
 
+def test_quantised_logits_are_not_taken_for_labels():
+    with pytest.raises(edgeseg.ImageError, match="zero_point"):
+        edgeseg.refine(PHOTO, np.int8(LOGITS))
+    with_ignored = np.where(LOGITS > 0, np.int8(3), np.int8(-100))
+    assert np.unique(edgeseg.refine(PHOTO, with_ignored)).tolist() == [-100, 3]
+
+
 def test_colours_on_a_clear_ground_and_lossless_webp_stay_labels():
     labels = np.uint8(LOGITS > 0) + np.uint8(LOGITS > 20)
     rgba = np.uint8([(9, 9, 9, 0), (255, 0, 0, 255), (0, 255, 0, 255)])[labels]
@@ -257,7 +264,7 @@ def test_the_command_writes_what_the_call_gives(tmp_path, monkeypatch, capsys):
     np.save("logits.npy", np.pad(LOGITS, ((10, 10), (0, 0)), constant_values=-9))
     labels = Image.fromarray(np.uint8(LOGITS > 0) * np.uint8(2))
     labels.putpalette([0, 0, 0, 9, 9, 9, 250, 0, 90])
-    labels.save("palette.png")
+    labels.save("palette.png", transparency=1)
     labels.convert("RGB").save("colours.png")
     assert main(["refine", "photo.png", "logits.npy", "-o", "a.png", "--letterbox"]) == 0
     refined = edgeseg.refine(PHOTO, np.load("logits.npy"), letterbox=True)
@@ -265,6 +272,7 @@ def test_the_command_writes_what_the_call_gives(tmp_path, monkeypatch, capsys):
     for name in ("palette.png", "colours.png"):
         assert main(["refine", "photo.png", name, "-o", "b.png"]) == 0
         assert Image.open("b.png").convert("RGB").getpixel((370, 220)) == (250, 0, 90)
+        assert Image.open("b.png").info.get("transparency") == {"palette.png": 1}.get(name)
     assert main(["refine", "photo.png", "palette.png", "--matte", "-o", "c.npy"]) == 0
     assert np.array_equal(np.load("c.npy"), edgeseg.matte(PHOTO, LOGITS > 0))
     for target in ("photo.png", "palette.png", "out.jpg"):

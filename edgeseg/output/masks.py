@@ -49,20 +49,23 @@ def write_mask(path: PathLike, mask: Array, like: PathLike | None = None) -> Non
         with replacing(path) as file:
             np.save(file, mask)
         return
-    palette, is_coloured = None, False
-    with contextlib.suppress(OSError), Image.open(like or "") as given:
-        palette, is_coloured = given.getpalette(), given.mode.startswith("RGB")
     if mask.dtype == bool:
         blocks = (mask[rows] * np.uint8(255) for rows in strips(mask.shape))
         with replacing(path) as file:
             write_colour_png(file, (*mask.shape, 1), blocks)
         return
+    palette, is_coloured, clear = None, False, None
+    if like and Path(like).suffix.lower() != ".npy":
+        with contextlib.suppress(OSError), Image.open(like) as given:  # a pipe is used up by now
+            clear = given.info.get("transparency")
+            palette, is_coloured = given.getpalette(), given.mode.startswith("RGB")
     if is_coloured and mask.dtype == np.int32:
         image = Image.frombytes("RGB", mask.shape[::-1], mask.astype("<i4").data, "raw", "BGRX")
     elif 0 <= mask.min() <= (largest := mask.max()) < 1 << 16:
         image = Image.fromarray(mask.astype(np.uint8 if largest < 256 else np.uint16, copy=False))
         if palette:
             image.putpalette(palette)
+            image.info["transparency"] = clear
     else:
         raise OptionError("a PNG holds only labels from 0 to 65,535: write these to a .npy file.")
     write_picture(path, image)

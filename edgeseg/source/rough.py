@@ -21,6 +21,7 @@ MOST_LABELS = 1 << 23
 STRIP_BYTES = 48  # for each value of a strip, as it is read
 _LARGEST_PLAIN = np.iinfo(np.uint16).max - 1
 _OVERSHOOT = 0.25  # past 0..1, which cubic resizing leaves in a probability
+_MOST_NEGATIVE_LABELS = 8  # in int8, past which the values are a quantised network's
 _DIMMEST = 24  # the least white of a lossy mask
 _STEEPEST = 3.0  # log-odds from one pixel to the next. Steeper ones hide where the outline lies.
 _PLACES: dict[object, float] = {"centre": 0.5, "center": 0.5, "top-left": 0.0}
@@ -139,6 +140,14 @@ class RoughMask:
         return 255 if high > 0.9 * 255 or not high else float(lit[lit.size // 2])
 
     def _read_labels(self, low: float, high: float) -> None:
+        if self._array.dtype == np.int8 and low < -_MOST_NEGATIVE_LABELS:
+            some = sample_of(self._array[0])
+            if np.unique(some[some < 0]).size > _MOST_NEGATIVE_LABELS:
+                raise ImageError(
+                    "the mask looks like a quantised network's int8 output, which doesn't say "
+                    "where its zero is: pass scale * (mask - float(zero_point)). If these are "
+                    "labels, pass them as int16."
+                )
         self.is_hard, self._is_plain = True, 0 <= low <= high <= _LARGEST_PLAIN
         if self._is_plain:  # which is far quicker than looking each one up
             self.values = np.arange(int(high) + 1).astype(self._array.dtype)
