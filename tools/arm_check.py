@@ -1,7 +1,7 @@
 """Check edgeseg on the real aarch64 wheels under qemu. This proves results, never speed.
 
     python -m tools.arm_check --short   # three methods through the JIT, against this machine
-    python -m tools.arm_check           # also `edgeseg compile`, the demo and the core tests
+    python -m tools.arm_check           # every call, `edgeseg compile`, the demo and core tests
 
 Native libraries need Debian's gcc-aarch64-linux-gnu here; without it, numba's cache is checked.
 """
@@ -11,6 +11,7 @@ import os
 import subprocess
 import sys
 import tempfile
+from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
@@ -28,18 +29,38 @@ METHODS = ("felzenszwalb", "mglp", "contour")
 CORE_TESTS = (
     *("structures", "watershed", "arrays", "downsample", "felzenszwalb", "mglp", "contour"),
     *("merge", "refinement", "guarantees", "native"),
+    *("selection", "superpixels", "rough_masks"),
 )
 QUICK_TESTS = "not bounds_checks_on and not on_bsds"  # each takes many minutes under emulation
 
 
-def segment_all(output: str, *images: str) -> None:
-    """Save each method's labels for each image, which is a photo or a .npy file."""
-    labels = {}
+def segment_all(output: str, scope: str, *images: str) -> None:
+    """Save the results for each image, which is a photo or a .npy file."""
+    found = {}
     for image in map(Path, images):
         source = np.load(image) if image.suffix == ".npy" else image
-        for method in METHODS:
-            labels[f"{image.stem} {method}"] = edgeseg.run(source, "glass", method=method).labels
-    np.savez(output, **labels)
+        results = {name: edgeseg.run(source, "glass", method=name).labels for name in METHODS}
+        if scope == "full":
+            results |= dict(other_calls(source, results["felzenszwalb"]))
+        found |= {f"{image.stem} {name}": result for name, result in results.items()}
+    np.savez_compressed(output, **found)
+
+
+def other_calls(source: np.ndarray | Path, labels: np.ndarray) -> Iterator[tuple[str, np.ndarray]]:
+    """Every other call, and so every network."""
+    (height, width), coarse = labels.shape, labels[::8, ::8]
+    yield "learned edges", edgeseg.run(source, "glass", refine="learned").labels
+    yield "superpixels", edgeseg.superpixels(source, 300, "glass").labels
+    yield "refine", edgeseg.refine(source, coarse, "glass")
+    yield "matte", edgeseg.matte(source, coarse == coarse[height // 32, width // 32], "glass")
+    chosen = edgeseg.select(source, "glass", points=[(width // 4, height // 4)])
+    yield "select", chosen.mask
+    yield "a further tap", chosen.add(width // 2, height // 2).mask
+    yield "follow", chosen.follow(source).mask
+    yield "cut-out", np.asarray(chosen.cutout(crop=True, background="blur"))
+    stream = edgeseg.Stream("glass")
+    stream.run(source)
+    yield "Stream", stream.run(source).labels
 
 
 def fill_jit_cache(*names: str) -> None:
@@ -48,16 +69,20 @@ def fill_jit_cache(*names: str) -> None:
     build.build(targets, native=False, jobs=machine.cores())
 
 
-def same_labels(here: Path, there: Path) -> bool:
-    """Print the comparison, a line for each image and method."""
+def same_results(here: Path, there: Path) -> bool:
+    """Print the comparison, a line for each image and call."""
     same = True
     with np.load(here) as ours, np.load(there) as theirs:
         for name in ours:
-            if np.array_equal(ours[name], theirs[name]):
-                print(f"  {name}: identical, {ours[name].max()} segments")
-            else:
-                same, covering = False, edgeseg.metrics.covering(theirs[name], ours[name])
-                print(f"  {name}: DIFFERENT, with a Covering of {covering:.5f}")
+            one, other = ours[name].astype(np.int32), theirs[name]
+            if np.array_equal(one, other):
+                print(f"  {name}: identical")
+                continue
+            gaps = abs(one - other) if one.shape == other.shape else np.array([255])
+            # Another CPU may round a network's sums another way, and so a soft value.
+            is_rounding = name.endswith(("matte", "cut-out")) and gaps.max() <= 1
+            verdict, same = "within 1" if is_rounding else "DIFFERENT", same and is_rounding
+            print(f"  {name}: {verdict} at {np.count_nonzero(gaps)} of {one.size} values")
     return same
 
 
@@ -102,11 +127,12 @@ def main() -> int:
         scene, here, there, demo = (Path(name, f) for f in ("scene.npy", "a.npz", "b.npz", "c.jpg"))
         np.save(scene, scenes.scene(WIDTH, HEIGHT, 4))
         photos = [] if args.short else sorted(args.data.resolve().glob("photos/0*.jpg"))
-        segment_all(here, scene, *photos)
+        inputs = "short" if args.short else "full", scene, *photos
+        segment_all(here, *inputs)
         used = list(map(str, LOADED))
 
         def compare(board: Board) -> bool:
-            return board.call("segment_all", there, scene, *photos) and same_labels(here, there)
+            return board.call("segment_all", there, *inputs) and same_results(here, there)
 
         tests = [f"tests/test_{topic}.py" for topic in CORE_TESTS]
         steps = {"labels, JIT": lambda: jit.call("fill_jit_cache", *used) and compare(jit)}

@@ -42,12 +42,30 @@ def _selecting(image, form, shape, budget):
     return edgeseg.select(image, max_memory=budget, **prompts)
 
 
+def _after_selecting(image, form, shape, budget, folder):
+    """The call that follows a first selection, which is made here."""
+    chosen = _selecting(image, "box", shape, budget)
+    return {
+        "remove": lambda: chosen.remove(shape[1] // 2, shape[0] // 2),
+        "follow": lambda: chosen.follow(image),
+        "cutout": lambda: chosen.save_cutout(Path(folder, "cutout.png"), background="blur"),
+    }[form]
+
+
+def _streaming(image, budget):
+    stream = edgeseg.Stream(max_memory=budget)
+    for _ in range(3):
+        stream.run(image)
+
+
 def cases():
     forms = {
         "refine": ("disc", "speckled", "labels", "scores", "full", "file"),
         "matte": ("disc", "speckled"),
         "superpixels": ("200", "5000"),
         "select": ("tap", "box", "guess"),
+        "selection": ("remove", "follow", "cutout"),
+        "Stream": ("three frames",),
     }
     pictures = [("array", "photo"), ("array", "noise"), ("jpeg", "photo"), ("pil-alpha", "dots")]
     for call in forms:
@@ -68,25 +86,32 @@ def _measure(folder, call, form, kind, _content, size):
     image, shape = inputs.load_image(kind, Path(folder, "picture"))[0], SHAPES[size]
     rough = _rough(form, shape, Path(folder)) if call in ("refine", "matte") else None
 
-    def work(budget):
+    def prepared(budget):
         if call == "superpixels":
-            return edgeseg.superpixels(image, int(form), max_memory=budget)
+            return lambda: edgeseg.superpixels(image, int(form), max_memory=budget)
         if call == "select":
-            return _selecting(image, form, shape, budget)
-        return getattr(edgeseg, call)(image, rough, max_memory=budget, letterbox=form == "scores")
+            return lambda: _selecting(image, form, shape, budget)
+        if call == "selection":
+            return _after_selecting(image, form, shape, budget, folder)
+        if call == "Stream":
+            return lambda: _streaming(image, budget)
+        enlarge = getattr(edgeseg, call)
+        return lambda: enlarge(image, rough, max_memory=budget, letterbox=form == "scores")
+
+    def report(budget):
+        work = prepared(budget)
+        with edgeseg.measure() as used:
+            work()
+        print(used.rss_bytes, budget)
 
     budget = 1
     while True:
         try:
-            with edgeseg.measure() as used:
-                work(budget)
+            report(budget)
             break
         except edgeseg.BudgetError as error:
             budget = error.needed_bytes
-    print(used.rss_bytes, budget)
-    with edgeseg.measure() as used:
-        work(budget := budget * 3 // 2)
-    print(used.rss_bytes, budget)
+    report(budget * 3 // 2)
 
 
 def main():
