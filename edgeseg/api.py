@@ -4,14 +4,11 @@ import dataclasses
 import functools
 from collections.abc import Callable
 from numbers import Integral
-from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from edgeseg.coarse._superpixels import Superpixels
 from edgeseg.coarse.registry import MethodLike
-from edgeseg.enlarging import CheckUpright, Enlarge, Sharpen
 from edgeseg.errors import ImageError, checked_whole
 from edgeseg.native.arrays import Array
 from edgeseg.output.segmentation import Segmentation, segment
@@ -24,11 +21,12 @@ from edgeseg.planning.recipe import Stage
 from edgeseg.refinement.refiner import Mode
 from edgeseg.source import ImageLike, MaskLike, read_rough, source_of
 from edgeseg.source.header import Source
-from edgeseg.source.rough import Letterbox, RoughMask
 from edgeseg.source.yuv import check_width, is_yuv
-
-if TYPE_CHECKING:
-    from edgeseg.selection.selection import Selection
+lazy from edgeseg.coarse._superpixels import Superpixels
+lazy from edgeseg.enlarging import CheckUpright, Enlarge, Sharpen
+lazy from edgeseg.selection import selection, stages
+lazy from edgeseg.selection.selection import Selection
+lazy from edgeseg.source.rough import Letterbox, RoughMask
 
 
 def run(
@@ -204,8 +202,6 @@ def select(
 
     The other options are those of `run`.
     """
-    from edgeseg.selection import selection, stages  # `run` doesn't pay for importing these
-
     options = Options.checked(
         profile, stages.Select(), max_memory=max_memory, max_time=max_time, refine="learned"
     )

@@ -1,10 +1,10 @@
 """The package's errors. A message names what arrived, what was needed and what to do."""
 
-import difflib
 import importlib
 from collections.abc import Iterable
 from numbers import Integral
 from types import ModuleType
+lazy import difflib
 
 
 class EdgesegError(Exception):

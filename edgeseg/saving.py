@@ -3,13 +3,14 @@
 import contextlib
 import os
 import re
-import shutil
 import stat
 import sys
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import IO
+lazy import shutil
+lazy import tempfile
 
 try:
     import fcntl
@@ -127,8 +128,6 @@ def _renamed(target: Path) -> Iterator[IO[bytes]]:
 
 @contextlib.contextmanager
 def _copied(path: Path, descriptor: int | None) -> Iterator[IO[bytes]]:
-    import tempfile
-
     with tempfile.TemporaryFile() as file:
         yield file
         file.seek(0)

@@ -18,6 +18,8 @@ def results():
     for refine in ("cascade", "paper", "nearest"):
         yield refine, edgeseg.run(image, refine=refine, scale=0.25, mask=mask, n_segments=40)
     yield "yuv", edgeseg.run(image[..., 0].copy(), channels="YUV420", scale=0.5)
+    for deep in (image * np.uint16(16), image / np.float32(255), image / 255):
+        yield deep.dtype.name, edgeseg.run(deep, scale=0.5)
     yield "pillow", edgeseg.run(Image.fromarray(image), scale=0.5)
     wide = np.arange(270 * 280).reshape(270, 280)
     yield "32-bit labels", edgeseg.refine(image, wide)

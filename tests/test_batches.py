@@ -438,3 +438,6 @@ def test_demo(capsys):
     assert 8 <= int(rows["segments"]) <= 30 and "scale λ" in rows and "ms" in rows["time here"]
     assert 9 < float(rows["memory here"].split()[0]) <= float(rows["memory"].split()[2])
     assert Image.open("edgeseg-demo.jpg").size == (2736, 1824)
+    # The larger balloon is lit, and the sky beside it dimmed.
+    selection = Image.open("edgeseg-demo-selection.jpg")
+    assert max(selection.getpixel((342, 260))) > 200 > max(selection.getpixel((1300, 40)))

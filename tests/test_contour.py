@@ -92,8 +92,8 @@ def test_the_thread_count_changes_nothing():
 def test_weights_survive_the_file_to_within_half_a_step(tmp_path):
     filters = np.random.default_rng(0).normal(size=(16, 3, 3, 3)).astype(np.float32)
     filters[0] = 0
-    weights.write_weights({"layer": (filters, np.arange(16))}, tmp_path / "weights.npz")
-    [(name, read, biases)] = weights.read_weights(tmp_path / "weights.npz")
+    weights.write_weights({"layer": (filters, np.arange(16))}, tmp_path / "weights.npy")
+    [(name, read, biases)] = weights.read_weights(tmp_path / "weights.npy")
     assert (name, biases.tolist()) == ("layer", list(range(16)))
     np.testing.assert_allclose(read, filters, atol=np.abs(filters).max() / 253)
 

@@ -43,7 +43,7 @@ def test_links_lead_to_files():
             assert (page.parent / target).exists(), f"{page.name} links to {target}"
 
 
-@pytest.mark.parametrize("command", [each.__name__.rpartition(".")[2] for each in COMMANDS])
+@pytest.mark.parametrize("command", COMMANDS)
 def test_every_commands_help_has_an_example(command, capsys):
     with pytest.raises(SystemExit):
         main([command, "--help"])

@@ -17,10 +17,10 @@ from edgeseg.native.cache import cache_folder
 MIB = 1 << 20
 COMMAND = """
 import atexit, sys
-from edgeseg.cli import main
+from edgeseg.__main__ import main
 from edgeseg.memory.resident import process_peak
 atexit.register(lambda: print(process_peak(), "numba" in sys.modules or "llvmlite" in sys.modules))
-sys.exit(main(sys.argv[1:]))
+sys.exit(main())
 """
 
 
@@ -106,6 +106,14 @@ def test_a_compiled_run_is_small(compiled, photo, tmp_path):
     peak, imported, _ = command(compiled[0], "segment", photo, "-o", tmp_path / "labels.png")
     assert not imported
     assert peak <= 85 * MIB
+
+
+def test_segmenting_imports_no_other_feature(compiled, photo, tmp_path):
+    arguments = "-X", "importtime", "-m", "edgeseg", "segment", photo, "-o", tmp_path / "a.png"
+    imported = set(python(compiled[0], *arguments).stderr.split())
+    others = "selection stream tuning metrics enlarging output.outlines output.pictures cli.clips"
+    assert "edgeseg.downsample" in imported
+    assert not imported & {"tqdm", "zipfile", *(f"edgeseg.{name}" for name in others.split())}
 
 
 def test_libraries_and_the_jit_give_the_same_results(compiled, tmp_path):

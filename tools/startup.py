@@ -88,7 +88,7 @@ def main() -> int:
         ("first run, seconds", first.seconds, 25),
         ("first run, MiB", first.peak_mib, 350),
         ("compiled, MiB", ours.peak_mib, 85),
-        ("compiled, time over the shortcut's", ours.seconds / figures["OpenCV shortcut"][0], 1),
+        ("compiled, time over the shortcut's", ours.seconds / figures["OpenCV shortcut"][0], 0.7),
     ]
     print("\n| Target | Measured | At most | |\n|---|---|---|---|")
     for title, measured, most in targets:

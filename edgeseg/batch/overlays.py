@@ -5,13 +5,14 @@ import math
 import re
 from pathlib import Path
 
-from PIL.PngImagePlugin import PngInfo
+from PIL import Image
+lazy from PIL.PngImagePlugin import PngInfo
 
 from edgeseg.errors import OptionError
-from edgeseg.memory.resident import release_freed_heap
 from edgeseg.output.segmentation import Segmentation
 from edgeseg.planning.plan import Plan
 from edgeseg.saving import replacing, start_of
+lazy from edgeseg.memory.resident import release_freed_heap
 
 _MARK = "edgeseg overlay "
 _FORMATS = {".jpg": "JPEG", ".jpeg": "JPEG", ".png": "PNG"}
@@ -61,7 +62,12 @@ def save(result: Segmentation, path: Path, origin: str = "") -> None:
         logging.getLogger("edgeseg").info(
             "%r is only %d pixels long, to stay within the memory budget", path.name, side
         )
-    picture, kind = result.overlay(max_side=side), _FORMATS[path.suffix.lower()]
+    write_marked(result.overlay(max_side=side), path, origin)
+
+
+def write_marked(picture: Image.Image, path: Path, origin: str = "") -> None:
+    """With the mark by which a later run knows that it may replace the file."""
+    kind = _FORMATS[path.suffix.lower()]
     (text := PngInfo()).add_text("comment", comment := _MARK + origin)
     with replacing(path) as file:  # each format takes its own settings, and ignores the other's
         picture.save(file, kind, quality=90, comment=comment, compress_level=1, pnginfo=text)

@@ -8,8 +8,9 @@ from collections.abc import Generator, Iterable
 from concurrent.futures import BrokenExecutor, Executor, Future, ThreadPoolExecutor
 from typing import Any, Literal
 
+lazy from tqdm import tqdm
+
 from edgeseg.batch import exports
-from edgeseg.batch.budget import SharedBudget
 from edgeseg.batch.naming import PathLike, Paths, laid_out
 from edgeseg.batch.task import BatchItem, Task, settings_of
 from edgeseg.errors import OptionError, checked_whole, unknown_name
@@ -18,6 +19,8 @@ from edgeseg.planning.options import Options
 from edgeseg.planning.profile import ProfileLike
 from edgeseg.saving import remove_abandoned_parts
 from edgeseg.source import MaskLike, read_mask
+lazy from edgeseg.batch.budget import SharedBudget
+lazy from edgeseg.memory.resident import return_large_blocks
 
 _MOST_WAITING = 4096  # tasks that are with the executor at once
 
@@ -62,8 +65,6 @@ def run_many(
     with contextlib.closing(items):
         if not progress:
             return list(items)
-        from tqdm import tqdm
-
         return list(tqdm(items, total=len(batch), unit="image", leave=False, disable=None))
 
 
@@ -102,6 +103,7 @@ def run_batch(
     if executor is not None:
         yield from _on_executor(executor, task, batch)
     elif jobs > 1:
+        return_large_blocks()
         with ThreadPoolExecutor(jobs, "edgeseg-job") as threads:
             yield from _on_executor(threads, task, batch)
     else:

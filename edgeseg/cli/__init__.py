@@ -6,6 +6,8 @@ returns the exit status.
 """
 
 import argparse
+import functools
+import importlib
 import logging
 import re
 import sys
@@ -14,33 +16,13 @@ import warnings
 from PIL import Image
 
 import edgeseg
-from edgeseg.cli import (
-    calibrate,
-    compile,
-    demo,
-    evaluate,
-    plan,
-    profiles,
-    refine,
-    segment,
-    select,
-    tune,
-    verify,
-)
 
 COMMANDS = (
-    segment,
-    select,
-    refine,
-    demo,
-    plan,
-    profiles,
-    compile,
-    verify,
-    calibrate,
-    tune,
-    evaluate,
+    *("segment", "select", "refine", "demo", "plan", "profiles"),
+    *("compile", "verify", "calibrate", "tune", "evaluate"),
 )
+# As wide as the docstrings. Asking for the terminal's width would load three compression libraries.
+_FORMATTER = functools.partial(argparse.RawDescriptionHelpFormatter, width=100)
 
 
 def main(argv: list[str] | None = None) -> int:
@@ -49,19 +31,23 @@ def main(argv: list[str] | None = None) -> int:
         prog="edgeseg",
         description="Segment camera photos on small boards inside a hard memory budget.",
         epilog="Example: edgeseg segment photo.jpg --profile glass -o labels.png",
+        formatter_class=_FORMATTER,
     )
     parser.add_argument("--version", action="version", version=edgeseg.__version__)
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
-    for module in COMMANDS:
+    words = _with_negative_places(sys.argv[1:] if argv is None else argv)
+    # Only the command that is asked for is imported.
+    for name in words[:1] if words and words[0] in COMMANDS else COMMANDS:
+        module = importlib.import_module(f"{__name__}.{name}")
         command = commands.add_parser(
-            module.__name__.rpartition(".")[2],
+            name,
             help=str(module.__doc__).splitlines()[0],
             description=module.__doc__,
-            formatter_class=argparse.RawDescriptionHelpFormatter,
+            formatter_class=_FORMATTER,
         )
         module.add_arguments(command)
         command.set_defaults(main=module.main)
-    args = parser.parse_args(_with_negative_places(sys.argv[1:] if argv is None else argv))
+    args = parser.parse_args(words)
     logging.basicConfig(format="edgeseg: %(message)s")
     logging.getLogger("edgeseg").setLevel(logging.INFO)
     # Pillow warns well below edgeseg's own pixel limit, and the budget guards the memory.

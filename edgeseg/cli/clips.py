@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from PIL import Image
+lazy from tqdm import tqdm
 
 from edgeseg.batch import exports
 from edgeseg.errors import OptionError
@@ -40,8 +41,6 @@ def work_through(
     path: str, work: Callable[[Array], Done], outputs: Outputs, args: argparse.Namespace
 ) -> int:
     """Frame n goes to 00000n.png in the folder. The status is 1 if the clip is cut short."""
-    from tqdm import tqdm
-
     clip, (folder, suffix, overlay), count = Clip(path), outputs, 0
     earlier = _earlier_outputs(clip, outputs, args)
     with contextlib.ExitStack() as held, warnings.catch_warnings():

@@ -8,9 +8,14 @@ Example:
 """
 
 import argparse
+import compileall
+
+from tqdm import tqdm
 
 import edgeseg
 from edgeseg.errors import checked_whole
+from edgeseg.native import build
+from edgeseg.native.cache import cache_folder
 from edgeseg.planning import machine
 
 
@@ -25,13 +30,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def main(args: argparse.Namespace) -> int:
-    import compileall
-
-    from tqdm import tqdm
-
-    from edgeseg.native import build
-    from edgeseg.native.cache import cache_folder
-
     machine.require_linux("compiling ahead of time")
     room = machine.free_bytes() // build.WORKER_BYTES
     jobs = max(1, min(machine.cores(), room)) if args.jobs is None else args.jobs

@@ -22,20 +22,22 @@ import sys
 from pathlib import Path
 from typing import Any
 
+lazy from tqdm import tqdm
+
 import edgeseg
 from edgeseg.batch import exports
 from edgeseg.batch.naming import Paths, guarded, laid_out
 from edgeseg.batch.running import run_batch
 from edgeseg.batch.task import BatchItem
-from edgeseg.cli.clips import Done, Outputs, work_through
 from edgeseg.cli.options import add_run_options, run_options
 from edgeseg.errors import EdgesegError, OptionError
-from edgeseg.memory import resident
 from edgeseg.native.arrays import Array
 from edgeseg.output.files import SUFFIXES, checked_suffix
-from edgeseg.output.regions import measure_regions
 from edgeseg.planning.units import format_seconds
 from edgeseg.source.video import is_video
+lazy from edgeseg.cli.clips import Done, Outputs, work_through
+lazy from edgeseg.memory import resident
+lazy from edgeseg.output.regions import measure_regions
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -130,8 +132,6 @@ def _segment_images(args: argparse.Namespace) -> int:
         shown: Any = items
         write: Any = print
         if len(batch) > 1 and sys.stderr.isatty():
-            from tqdm import tqdm  # its way to print leaves the bar whole
-
             shown, write = tqdm(items, total=len(batch), unit="image", leave=False), tqdm.write
         for item in shown:
             if item.error:

@@ -19,13 +19,13 @@ from typing import Any
 import numpy as np
 
 import edgeseg
-from edgeseg.cli.clips import Done, Outputs, work_through
 from edgeseg.cli.options import add_budget_options, numbers
 from edgeseg.errors import OptionError
 from edgeseg.native.arrays import Array
 from edgeseg.output import masks
 from edgeseg.planning.units import format_seconds
 from edgeseg.source.video import is_video
+lazy from edgeseg.cli.clips import Done, Outputs, work_through
 
 _OVERLAY_SIDE = 2000
 

@@ -80,6 +80,6 @@ def _pieces_without_specks(partition: Array) -> Regions:
     ndimage = import_extra("scipy.ndimage", "scipy", "Spectral segmentation")
     pieces, _ = connected_pieces(partition)
     sizes = np.bincount(pieces.reshape(-1))
-    in_speck = (sizes < min(_SPECK * pieces.size, sizes.max()))[pieces]
+    in_speck = (sizes < min(_SPECK * pieces.size, int(sizes.max())))[pieces]
     nearest = ndimage.distance_transform_edt(in_speck, return_distances=False, return_indices=True)
     return Regions(*connected_pieces(partition[tuple(nearest)]))

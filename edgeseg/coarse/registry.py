@@ -9,10 +9,10 @@ from collections.abc import Callable
 from numpy.typing import ArrayLike
 
 from edgeseg import coarse
-from edgeseg.coarse.custom import Custom
 from edgeseg.coarse.method import Method
 from edgeseg.errors import OptionError, unknown_name
 from edgeseg.native.arrays import Array
+lazy from edgeseg.coarse.custom import Custom
 
 DEFAULT_METHOD = "felzenszwalb"
 MethodLike = str | Method | Callable[[Array], ArrayLike]

@@ -8,6 +8,8 @@ from numbers import Real
 from pathlib import Path
 from typing import Any
 
+lazy from tqdm import tqdm
+
 from edgeseg.api import run
 from edgeseg.errors import OptionError, checked_whole
 from edgeseg.evaluation.datasets import fitting, load_dataset
@@ -46,8 +48,6 @@ def evaluate(
         transform: changes each RGB array first, to add noise for example. It keeps the size.
         progress: show a bar on standard error, if that is a terminal.
     """
-    from tqdm import tqdm
-
     limit = None if limit is None else checked_whole(limit, "limit")
     if sweep is None:
         sweep = THRESHOLDS if options.get("merge", True) else ()

@@ -9,9 +9,9 @@ from edgeseg.coarse.method import Linkage, Regions, WorkingImage
 from edgeseg.cost import Cost, Shape
 from edgeseg.merge import agglomerate, scale
 from edgeseg.merge.appearance import Small
-from edgeseg.merge.subdivide import subdivide
 from edgeseg.merge.tree import Tree
 from edgeseg.native.arrays import Array
+lazy from edgeseg.merge.subdivide import subdivide
 
 
 class CoarseLabels(NamedTuple):

@@ -19,6 +19,7 @@ from edgeseg.native.definition import Definition
 from edgeseg.native.fingerprint import PACKAGE
 from edgeseg.native.kernel import DEFINITIONS, checks_bounds
 from edgeseg.native.threads import share
+lazy from edgeseg.native.numba_adapter import entry, jit
 
 WORKER_BYTES = 300 * 2**20  # at least what one worker process takes
 # Kernels for each process. numba's memory only grows, and starting it again costs as much as two.
@@ -110,8 +111,6 @@ def _link(content: bytes, source: Path) -> bytes:
 
 
 def _make_library(target: Definition) -> None:
-    from edgeseg.native.numba_adapter import entry
-
     file = library.library_file(target)
     with tempfile.TemporaryDirectory(dir=cache_folder()) as folder:
         file.write(_link(entry.object_code(target), Path(folder) / "kernel.o"))
@@ -126,8 +125,6 @@ def _make_library(target: Definition) -> None:
 
 
 def _fill_jit_cache(target: Definition) -> None:
-    from edgeseg.native.numba_adapter import jit
-
     jit.compile_kernel(target)
     if not jit.jit_file(target).read():
         raise EdgesegError(f"{target.name} could not be kept in {cache_folder()}.")

@@ -33,7 +33,7 @@ def of_kernel(kernel: Definition) -> str:
     It reads the code that is loaded, not its file, which an upgrade may since have replaced.
     """
     declared = kernel.arguments, kernel.returns, kernel.fastmath
-    return _of_parts(declared, *_described(kernel.function))
+    return _of_parts(declared, _of_function(kernel.function))
 
 
 @functools.cache
@@ -69,12 +69,17 @@ def _cpu_description() -> list[str]:
         return [line for line in first_core if line.startswith(_CPU_FIELDS)]
 
 
+@functools.cache  # kernels share their helpers
+def _of_function(function: Any) -> str:
+    cells = tuple(cell.cell_contents for cell in function.__closure__ or ())
+    own = _described((function.__code__, function.__defaults__, cells))
+    return _of_parts(*own, *_looked_up(_names(function.__code__), function.__globals__))
+
+
 def _described(value: Any) -> Iterator[object]:
     """Parts whose text is the same in every process, for a value that numba would freeze."""
     if isinstance(value, FunctionType):
-        cells = tuple(cell.cell_contents for cell in value.__closure__ or ())
-        yield from _described((value.__code__, value.__defaults__, cells))
-        yield from _looked_up(_names(value.__code__), value.__globals__)
+        yield _of_function(value)
     elif isinstance(value, CodeType):
         yield value.co_code, value.co_names
         yield from _described(value.co_consts)

@@ -17,6 +17,7 @@ from edgeseg.forking import guard_fork
 from edgeseg.native import library
 from edgeseg.native.arrays import ArraySpec
 from edgeseg.native.definition import Definition, declared_types
+lazy from edgeseg.native.numba_adapter import jit
 
 
 class Kernel:
@@ -74,6 +75,4 @@ def _load(definition: Definition) -> Callable[..., Any]:
         with contextlib.suppress(OSError):  # as on a disk that is mounted noexec
             if function := library.load(definition):
                 return function
-    from edgeseg.native.numba_adapter import jit
-
     return jit.compile_kernel(definition, strict=checks_bounds())

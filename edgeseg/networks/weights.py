@@ -1,4 +1,7 @@
-"""The weight file: for each layer, 8-bit filters, a scale for each filter, and biases."""
+"""The weight file: for each layer, 8-bit filters, a scale for each filter, and biases.
+
+They are the fields of one record, which loads in a fraction of the time of an archive of arrays.
+"""
 
 import functools
 from collections.abc import Iterator
@@ -14,7 +17,7 @@ Convolutions = dict[str, tuple[Array, Array]]  # name: (outputs, inputs, side, s
 
 def weights_path(network: str) -> Path:
     """Where the package keeps a network's weights."""
-    return Path(__file__).with_name(f"{network}.npz")
+    return Path(__file__).with_name(f"{network}.npy")
 
 
 def write_weights(convolutions: Convolutions, path: Path) -> None:
@@ -24,16 +27,16 @@ def write_weights(convolutions: Convolutions, path: Path) -> None:
         scales = np.abs(filters).max(axis=(1, 2, 3), initial=1e-12) / 127
         arrays[name] = np.rint(filters / scales[:, None, None, None]).astype(np.int8)
         arrays[f"{name}.affine"] = np.array([scales, biases], np.float32)
-    np.savez_compressed(path, **arrays)
+    fields = [(name, array.dtype, array.shape) for name, array in arrays.items()]
+    np.save(path, np.array(tuple(arrays.values()), fields))
 
 
 def read_weights(path: Path) -> Iterator[tuple[str, Array, Array]]:
     """Each layer's name, float32 filters and biases."""
-    with np.load(path, allow_pickle=False) as arrays:
-        for name in arrays.files:
-            if not name.endswith(".affine"):
-                scales, biases = arrays[f"{name}.affine"]
-                yield name, arrays[name] * scales[:, None, None, None], biases
+    record = np.load(path, allow_pickle=False)
+    for name in record.dtype.names[::2]:
+        scales, biases = record[f"{name}.affine"]
+        yield name, record[name] * scales[:, None, None, None], biases
 
 
 @functools.cache

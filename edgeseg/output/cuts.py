@@ -14,6 +14,7 @@ from edgeseg.planning.planner import Planner
 from edgeseg.planning.recipe import Recipe, Stage
 from edgeseg.prepared import Prepared
 from edgeseg.refinement import labelling
+lazy from edgeseg.output.heights import boundary_map
 
 
 class Cut(NamedTuple):
@@ -62,4 +63,4 @@ class DrawHeights(Refine):
         labelling.fill(recipe.refiner(recipe.workers), job.picture, leaves.labels, labels)
         labels = recipe.header.uncropped(labels)
         things = layers.things.heights if layers.things else np.empty(0)
-        job.labels = layers.hierarchy.tree().boundary_map(labels, things)
+        job.labels = boundary_map(layers.hierarchy.tree(), labels, things, recipe.workers)

@@ -8,8 +8,10 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 from typing import IO, Any, Literal, NamedTuple, get_args, get_origin
+lazy import zipfile
 
 import numpy as np
+lazy from PIL.PngImagePlugin import PngImageFile
 
 from edgeseg.errors import EdgesegError, ImageError, OptionError
 from edgeseg.native.arrays import Array
@@ -17,6 +19,7 @@ from edgeseg.output import png
 from edgeseg.planning.plan import Plan
 from edgeseg.saving import replacing, start_of
 from edgeseg.source.header import checked_shape
+from edgeseg.source.internals import decode_into_array
 from edgeseg.source.pixels import strips
 
 FORMAT = 1
@@ -58,8 +61,6 @@ def is_as_written(path: Path) -> bool:
         start = file.read(30)
         if start.startswith(png.SIGNATURE):
             return png.has_own_ending(file)
-    import zipfile
-
     # numpy's entries have an extra field in their header, and those of zip tools a real date.
     with zipfile.ZipFile(path) as archive:
         entries = [(each.compress_type, each.date_time[0]) for each in archive.infolist()]
@@ -85,7 +86,7 @@ def write(path: str | os.PathLike[str], labels: Array, record: Record) -> None:
 def read(path: str | os.PathLike[str]) -> tuple[Array, Record]:
     """The labels and their record."""
     with _opened(path) as (record, stored):
-        labels = stored["labels"] if isinstance(stored, np.lib.npyio.NpzFile) else np.array(stored)
+        labels = stored["labels"] if isinstance(stored, np.lib.npyio.NpzFile) else _decoded(stored)
         if labels.dtype not in (np.uint16, np.uint32) or labels.shape != record.plan.shape:
             raise ValueError(f"its labels, {labels.dtype} {labels.shape}, don't fit its plan")
         return np.ascontiguousarray(labels), record
@@ -99,10 +100,18 @@ def read_record(path: str | os.PathLike[str]) -> Record:
         return record
 
 
+def _decoded(image: PngImageFile) -> Array:
+    """Straight into the array. Through Pillow's own memory, they would be held three times."""
+    if image.mode != "I;16":
+        raise ValueError(f"its labels are in the mode {image.mode}, not 16-bit grey")
+    labels = decode_into_array(image)
+    labels.fill(0)  # its pixels may end early without an error
+    image.load()
+    return labels.view("<u2")[..., 0]
+
+
 def _write_npz(file: IO[bytes], labels: Array, text: str) -> None:
     """As `np.savez_compressed`, but at the quickest level and with no copy."""
-    import zipfile
-
     with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
         with archive.open(f"{_KEY}.npy", "w") as entry:
             np.save(entry, text)
@@ -115,8 +124,6 @@ def _write_npz(file: IO[bytes], labels: Array, text: str) -> None:
 
 @contextlib.contextmanager
 def _opened(path: str | os.PathLike[str]) -> Iterator[tuple[Record, Any]]:
-    from PIL.PngImagePlugin import PngImageFile
-
     name = repr(os.fspath(path))
     try:
         with Path(path).open("rb") as file:

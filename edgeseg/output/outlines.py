@@ -4,6 +4,7 @@ import math
 import re
 from numbers import Real
 from typing import Any
+lazy from xml.etree import ElementTree
 
 import numpy as np
 
@@ -54,8 +55,6 @@ def geojson(polygons: Polygons, regions: dict[str, Array], name: str) -> dict[st
 
 def svg(polygons: Polygons, palette: Array, shape: Shape, name: str) -> bytes:
     """A path for each segment. A stroke of its own colour hides the seams that smoothing leaves."""
-    from xml.etree import ElementTree
-
     (height, width), add = shape, ElementTree.SubElement
     size = {"width": str(width), "height": str(height), "viewBox": f"0 0 {width} {height}"}
     root = ElementTree.Element("svg", {"xmlns": "http://www.w3.org/2000/svg"} | size)

@@ -17,8 +17,6 @@ from edgeseg.source.strided import ByteImage
 
 Colour = tuple[int, int, int] | str
 _LabelsOrMask = Annotated[Array, ArraySpec(("uint8", "uint16", "uint32"), 2, readonly=True)]
-PREVIEW_SIDE = 800
-YELLOW = (255, 235, 0)
 _PIXELS_A_LINE = 1000  # an outline gets one pixel thicker for this many along the longer side
 
 

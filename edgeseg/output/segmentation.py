@@ -12,11 +12,8 @@ from PIL import Image
 
 from edgeseg.errors import EdgesegError, ImageError, OptionError, checked_whole
 from edgeseg.native.arrays import Array
-from edgeseg.output import exports, files, outlines, pictures
-from edgeseg.output.borders import touching_pairs
 from edgeseg.output.cuts import Cut, DrawHeights
-from edgeseg.output.regions import mark_labels, measure_regions
-from edgeseg.output.tracing import TOLERANCE, perimeters, trace
+from edgeseg.output.defaults import PREVIEW_SIDE, TOLERANCE, YELLOW
 from edgeseg.pipeline import SEGMENTING, Job, Refine
 from edgeseg.planning.options import Options
 from edgeseg.planning.plan import Plan
@@ -24,6 +21,11 @@ from edgeseg.saving import identity, replacing
 from edgeseg.source import ImageLike, path_of, source_of
 from edgeseg.source.header import Source
 from edgeseg.source.pixels import Pixels
+lazy from edgeseg.output import exports, files, outlines, pictures
+lazy from edgeseg.output.borders import touching_pairs
+lazy from edgeseg.output.regions import mark_labels, measure_regions
+lazy from edgeseg.output.stages import stages_picture
+lazy from edgeseg.output.tracing import perimeters, trace
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,9 +53,9 @@ class Segmentation:
 
     def _repr_png_(self) -> bytes:
         try:
-            preview = self.overlay(max_side=pictures.PREVIEW_SIDE)
+            preview = self.overlay(max_side=PREVIEW_SIDE)
         except EdgesegError:  # there is no picture, or its file has gone
-            labels = pictures.reduced(self.labels, pictures.PREVIEW_SIDE)
+            labels = pictures.reduced(self.labels, PREVIEW_SIDE)
             preview = pictures.painted(labels, pictures.distinct_palette(labels))
         return pictures.preview_bytes(preview)
 
@@ -123,7 +125,7 @@ class Segmentation:
         image: ImageLike | None = None,
         *,
         channels: str | None = None,
-        colour: pictures.Colour = pictures.YELLOW,
+        colour: pictures.Colour = YELLOW,
         thickness: int | None = None,
         max_side: int | None = None,
     ) -> Image.Image:
@@ -142,10 +144,8 @@ class Segmentation:
         palette = pictures.mean_palette(self.labels, self._pixels(image, channels))
         return pictures.painted(pictures.reduced(self.labels, max_side), palette)
 
-    def stages(self, *, max_side: int = pictures.PREVIEW_SIDE) -> Image.Image:
+    def stages(self, *, max_side: int = PREVIEW_SIDE) -> Image.Image:
         """The coarse map, the uncertain bands and the result, each at most `max_side` long."""
-        from edgeseg.output.stages import stages_picture  # its fonts take long to import
-
         return stages_picture(self.labels, self._coarse_work("stages"), max_side)
 
     def save(self, path: str | os.PathLike[str]) -> None:

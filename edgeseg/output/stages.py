@@ -6,6 +6,7 @@ from PIL import Image, ImageDraw
 from edgeseg.native.arrays import Array
 from edgeseg.output import pictures
 from edgeseg.output.cuts import Cut
+from edgeseg.output.defaults import YELLOW
 from edgeseg.refinement.nearest import resized
 
 _GAP, _CAPTION = 8, 28  # pixels
@@ -31,9 +32,7 @@ def stages_picture(labels: Array, work: Cut, max_side: int) -> Image.Image:
             enlarged, pictures.distinct_palette(coarse)
         ),
         "uncertain bands": banded,
-        "result, {1}x{0}".format(*pixels.shape): pictures.overlay(
-            result, pixels, pictures.YELLOW, None
-        ),
+        "result, {1}x{0}".format(*pixels.shape): pictures.overlay(result, pixels, YELLOW, None),
     }
     sheet = Image.new("RGB", (3 * width + 2 * _GAP, height + _CAPTION), "white")
     for index, (caption, panel) in enumerate(panels.items()):

@@ -19,7 +19,6 @@ _STEPS = ((0, -1), (1, 0), (0, 1), (-1, 0))
 # From a corner, the pixel ahead and to the right, for each way. The one to the left is the last's.
 _AHEAD = ((0, -1), (0, 0), (-1, 0), (-1, -1))
 LABEL, PIECE, END = range(3)
-TOLERANCE = 1.0  # pixels, which takes out the stairs and little else
 
 
 class Rings(NamedTuple):

@@ -34,7 +34,7 @@ def make_plan(
     """The best recipe that fits and its report, or `BudgetError`. It reads no pixels."""
     is_plain = options.keeps_things and options.method.is_built_in
     if is_plain and not (header.box or any(stage.holds_data for stage in stages)):
-        planner = _known_planner(stages, header, options, machine.cores())  # type: ignore[arg-type]
+        planner = _known_planner(stages, header, options, machine.cores())
     else:
         planner = Planner(stages, header, options)
     return planner.for_this_machine(will_run)

@@ -6,13 +6,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from edgeseg.cost import Cost, Shape, in_turn
-from edgeseg.native.arrays import Array
-from edgeseg.refinement.canvas import Canvas
+from edgeseg.native.arrays import Array, label_dtype
 from edgeseg.refinement.cascade import Cascade
-from edgeseg.refinement.descent import EDGE, Descent, Placed, first_cell
-from edgeseg.refinement.tiles import cells_of
 from edgeseg.source.header import Header, Picture
 from edgeseg.source.pixels import POINTS_AT_ONCE, RandomAccessPixels
+lazy from edgeseg.refinement.canvas import Canvas
+lazy from edgeseg.refinement.descent import EDGE, Descent, Placed, first_cell
+lazy from edgeseg.refinement.tiles import cells_of
 
 _SIDES_OF_OUTLINE = 12  # a photo's boundaries, with their junctions, in lengths of its side
 
@@ -32,7 +32,7 @@ class Learned(Cascade):
             header, _SIDES_OF_OUTLINE * pixels**0.5, cells
         )
         following = super().cost(header._replace(reading_bytes=32 * POINTS_AT_ONCE), coarse)
-        held = pixels * (2 if cells < 1 << 16 else 4) + 16 * cells + drawing.kept_bytes
+        held = pixels * label_dtype(cells)().itemsize + 16 * cells + drawing.kept_bytes
         seconds = in_turn(drawing, following).seconds
         return Cost(drawing.memory_bytes + following.memory_bytes + held, 1.3 * seconds)
 
@@ -64,4 +64,5 @@ class _Drawing(RandomAccessPixels):
 
 
 def _colours(labels: Array) -> Array:
-    return labels.astype(np.uint8)[..., None] * np.array([209, 171, 141], np.uint8)
+    spread = labels[..., None] * np.array([0xD1A3_5B07, 0xAB1C_5ED5, 0x8D2A_4C8B], np.uint32)
+    return (spread >> 24).astype(np.uint8)

@@ -128,12 +128,24 @@ class Placing:
             flags[ys[~shows], xs[~shows]] = _LOST
 
 
+@helper
+def _is_even(block: I32x2) -> bool:
+    differences = 0
+    for y in range(len(block)):
+        for x in range(block.shape[1]):
+            differences |= block[y, x] ^ block[0, 0]
+    return differences == 0
+
+
 @kernel
 def _reduce(given: I32x2, down: int, across: int, cells: I32x2, lesser: I32x2) -> None:
     """Each block's commonest label, by a running vote, and another that it holds."""
     for row in range(len(cells)):
         for column in range(cells.shape[1]):
             block = given[row * down : (row + 1) * down, column * across : (column + 1) * across]
+            if _is_even(block):
+                cells[row, column], lesser[row, column] = block[0, 0], NO_LABEL
+                continue
             winner = lead = total = 0
             for y in range(len(block)):
                 for cell in block[y]:

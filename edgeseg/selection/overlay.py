@@ -2,6 +2,7 @@
 
 import numpy as np
 from PIL import Image
+lazy from PIL import ImageDraw
 
 from edgeseg.native.arrays import Array
 from edgeseg.output import pictures
@@ -16,8 +17,6 @@ def selection_overlay(
     mask: Array, pixels: Pixels, prompts: Prompts, colour: pictures.Colour, thickness: int | None
 ) -> Image.Image:
     """At the size of `mask`."""
-    from PIL import ImageDraw  # its fonts take long to import
-
     image = pictures.overlay(mask.view(np.uint8), pixels, colour, thickness, dims_0=True)
     draw, zoom = ImageDraw.Draw(image), mask.shape[1] / pixels.shape[1]
     radius = max(2, max(mask.shape) / _DOTS_ALONG)

@@ -13,19 +13,16 @@ from PIL import Image
 from edgeseg.enlarging import CheckUpright, Sharpen
 from edgeseg.errors import BudgetError, ImageError, OptionError
 from edgeseg.native.arrays import Array
-from edgeseg.output import masks, outlines, pictures
+from edgeseg.output.defaults import PREVIEW_SIDE, TOLERANCE, YELLOW
 from edgeseg.output.png import write_colour_png
-from edgeseg.output.tracing import TOLERANCE
 from edgeseg.pipeline import Job
 from edgeseg.planning.options import Options
 from edgeseg.planning.plan import Plan
 from edgeseg.planning.planner import Planner
 from edgeseg.planning.units import format_bytes
 from edgeseg.saving import replacing
-from edgeseg.selection.cutout import cutout_strips, ground_for, joined
 from edgeseg.selection.following import Trail
 from edgeseg.selection.frames import Frame, Sketch
-from edgeseg.selection.overlay import selection_overlay
 from edgeseg.selection.prompts import Prompts, checked_points
 from edgeseg.selection.stages import FOLLOWING, SELECTING, SelectJob, tap_planner
 from edgeseg.source import ImageLike, read_rough, source_of
@@ -33,6 +30,9 @@ from edgeseg.source.header import Header, Source
 from edgeseg.source.pillow import UPRIGHT
 from edgeseg.source.pixels import strips
 from edgeseg.source.rough import RoughMask
+lazy from edgeseg.output import masks, outlines, pictures
+lazy from edgeseg.selection.cutout import cutout_strips, ground_for, joined
+lazy from edgeseg.selection.overlay import selection_overlay
 
 _GUESS_PIXELS = 400_000
 _SOFT_MARGIN = 0.04  # of an object's longer side: how far hair and blur may reach past its mask
@@ -59,7 +59,7 @@ class Selection:
         return f"<Selection: box {self.box} of {self._whole.right}×{self._whole.bottom}>"
 
     def _repr_png_(self) -> bytes:
-        return pictures.preview_bytes(self.overlay(max_side=pictures.PREVIEW_SIDE))
+        return pictures.preview_bytes(self.overlay(max_side=PREVIEW_SIDE))
 
     @functools.cached_property
     def box(self) -> tuple[int, int, int, int] | None:
@@ -148,7 +148,7 @@ class Selection:
     def overlay(
         self,
         *,
-        colour: pictures.Colour = pictures.YELLOW,
+        colour: pictures.Colour = YELLOW,
         thickness: int | None = None,
         max_side: int | None = None,
     ) -> Image.Image:
@@ -167,7 +167,7 @@ class Selection:
         prompts = last.prompts.tapped(checked_points(points, self._whole), is_inside)
         if not (last.finding or prompts.inside.size):
             return self
-        planner = tap_planner(last.recipe._replace(stages=()))  # type: ignore[arg-type]
+        planner = tap_planner(last.recipe._replace(stages=()))
         job = SelectJob(last.prepared, *planner.for_this_machine(), finding=last.finding)
         job.picture, job.trail, job.form = last.picture, last.trail, last.form
         job.earlier_bytes = last.first_bytes

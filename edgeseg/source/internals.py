@@ -10,17 +10,18 @@ from PIL import Image
 
 from edgeseg.native.arrays import Array
 
+_PIXEL_BYTES = {"L": 1, "P": 1, "I;16": 2}
 _DEEP_COLOUR = ("RGB;16", "RGBA;16", "RGBX;16", "LA;16")
 
 
 def shared_image(
     mode: str, size: tuple[int, int], own_pages: bool = False
 ) -> tuple[Array, Image.Image]:
-    """An (h, w, 1 or 4) uint8 array, and an image in the same memory.
+    """An (h, w, bytes of a pixel) uint8 array, and an image in the same memory.
 
     With `own_pages`, that goes back to the system when they die; the heap might hold on to it.
     """
-    shape = size[1], size[0], 1 if mode in ("L", "P") else 4
+    shape = size[1], size[0], _PIXEL_BYTES.get(mode, 4)
     array = np.ndarray(shape, np.uint8, mmap.mmap(-1, math.prod(shape)) if own_pages else None)
     return array, Image.Image()._new(Image.core.map_buffer(array, size, "raw", 0, (mode, 0, 1)))
 

@@ -42,8 +42,24 @@ class ByteImage(NamedTuple):
 def _sample(
     image: ByteImage, top: int, bottom: int, ys: I32, xs: I32, spread: int, colours: U8x2
 ) -> None:
-    span, origin, row_stride, pixel_stride, channel_stride, height, width = image
-    packed = colours.view(np.uint32)
+    if image.channel_stride == 1:  # with a constant, the compiler loads the channels together
+        _sample_by(image, signed(1), (top, bottom), ys, xs, spread, colours)
+    else:
+        _sample_by(image, image.channel_stride, (top, bottom), ys, xs, spread, colours)
+
+
+@helper
+def _sample_by(
+    image: ByteImage,
+    channel_stride: int,
+    rows: tuple[int, int],
+    ys: I32,
+    xs: I32,
+    spread: int,
+    colours: U8x2,
+) -> None:
+    span, origin, row_stride, pixel_stride, _, height, width = image
+    (top, bottom), packed = rows, colours.view(np.uint32)
     for point in range(ys.size):
         if not top <= ys[point] < bottom:
             continue

@@ -3,9 +3,12 @@
 import io
 import platform
 
+from tqdm import tqdm
+
 from edgeseg.memory import resident
 from edgeseg.planning import machine
 from edgeseg.planning.profile import Profile
+from edgeseg.tuning.scenes import scene
 from edgeseg.tuning.timing import Timing, decode_factor, speed_factor, timed, was_busy
 
 _SIZES = ((1280, 960), (2048, 1536), (2560, 1920), (3264, 2448), (4032, 3024))
@@ -17,8 +20,6 @@ _SHARE_OF_FREE = 0.9  # the rest of the system needs to breathe
 
 def calibrate(name: str = "board", progress: bool = False) -> Profile:
     """Time the pipeline on made-up JPEGs of camera sizes, and see what memory is free."""
-    from tqdm import tqdm
-
     machine.require_linux("calibrating")
     for method in _METHODS:  # loads the runtime, whose memory a call cannot have
         timed(_jpeg((640, 480), 0), Profile(method=method), 1)
@@ -44,8 +45,6 @@ def calibrate(name: str = "board", progress: bool = False) -> Profile:
 
 
 def _jpeg(size: tuple[int, int], seed: int) -> io.BytesIO:
-    from edgeseg.tuning.scenes import scene  # every command imports this module
-
     file = io.BytesIO()
     scene(*size, seed).save(file, "JPEG", quality=92, subsampling="4:2:2")
     return file

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from numpy.typing import ArrayLike
+lazy from tqdm import tqdm
 
 from edgeseg.api import plan
 from edgeseg.coarse.registry import DEFAULT_METHOD, method_of
@@ -50,8 +51,6 @@ def tune(
             Without any, quality is agreement with the finest run of the same method.
         progress: show a bar on standard error, if that is a terminal.
     """
-    from tqdm import tqdm
-
     machine.require_linux("tuning")
     base = Profile.load(profile or "host")
     elsewhere = base.name != "host"
