@@ -24,6 +24,11 @@ labels = cv2.ximgproc.segmentation.createGraphSegmentation(0.8, 600, 300).proces
 labels = cv2.resize(labels.astype("uint16"), image.shape[1::-1], interpolation=cv2.INTER_NEAREST)
 cv2.imwrite(sys.argv[2], labels)
 """
+ROUGH_MASK = """
+import sys
+from PIL import Image
+Image.radial_gradient("L").point(lambda distance: 255 * (distance < 120)).save(sys.argv[1])
+"""
 
 
 class Usage(NamedTuple):
@@ -62,9 +67,11 @@ def measure(photo: Path, scratch: Path, repeats: int) -> dict[str, Usage]:
     figures = {"segment, first run": usage_of(*segment)}
     figures |= in_turns({"segment, numba's cache": segment}, repeats)
     figures["compile --jobs 1"] = usage_of(*edgeseg, "compile", "--jobs", "1")
+    usage_of("-c", ROUGH_MASK, scratch / "rough.png")
     commands = {
         "segment, compiled": segment,
-        "the same, --profile glass": (*segment, "--profile", "glass"),
+        "select": (*edgeseg, "select", photo, "--point", "1300,1000", "-o", scratch / "cutout.png"),
+        "refine": (*edgeseg, "refine", photo, scratch / "rough.png", "-o", scratch / "mask.png"),
         "OpenCV shortcut": ("-c", SHORTCUT, photo, scratch / "shortcut.png"),
         "import edgeseg": ("-c", "import edgeseg"),
         "import numpy and Pillow": ("-c", "import numpy, PIL.Image"),

@@ -49,16 +49,16 @@ def write_mask(path: PathLike, mask: Array, like: PathLike | None = None) -> Non
         with replacing(path) as file:
             np.save(file, mask)
         return
-    if mask.dtype == bool:
-        blocks = (mask[rows] * np.uint8(255) for rows in strips(mask.shape))
-        with replacing(path) as file:
-            write_colour_png(file, (*mask.shape, 1), blocks)
-        return
     palette, is_coloured, clear = None, False, None
     if like and Path(like).suffix.lower() != ".npy":
         with contextlib.suppress(OSError), Image.open(like) as given:  # a pipe is used up by now
             clear = given.info.get("transparency")
             palette, is_coloured = given.getpalette(), given.mode.startswith("RGB")
+    if mask.dtype == bool or (mask.dtype == np.uint8 and not palette):
+        white = np.uint8(255 if mask.dtype == bool else 1)
+        with replacing(path) as file:
+            write_colour_png(file, (*mask.shape, 1), (mask[r] * white for r in strips(mask.shape)))
+        return
     if is_coloured and mask.dtype == np.int32:
         image = Image.frombytes("RGB", mask.shape[::-1], mask.astype("<i4").data, "raw", "BGRX")
     elif 0 <= mask.min() <= (largest := mask.max()) < 1 << 16:
