@@ -6,13 +6,15 @@ import sys
 
 lazy from edgeseg import cli
 
-_YOUNG_OBJECTS = 100_000  # more than the imports make. Pictures and frames are in no cycles.
+_YOUNG_OBJECTS = 100_000  # more than the imports make, so the first collection comes after them
 
 
 def main() -> int:
     """Run a command, with settings that shorten a cold start but are not a library's to make."""
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # its idle threads spin on our cores
+    usual = gc.get_threshold()
     gc.set_threshold(_YOUNG_OBJECTS)
+    gc.callbacks.append(lambda *_: gc.set_threshold(*usual))  # compiling does leave garbage
     status = cli.main()
     gc.freeze()  # or Python searches every module for cycles as it exits
     return status

@@ -10,7 +10,7 @@ from edgeseg.structures import watershed
 
 @dataclass(frozen=True)
 class Contour(Method):
-    """The watershed of the learned boundaries. See docs/boundaries.md.
+    """The watershed of the learned boundaries. See docs/methods.md.
 
     Its own regions, as `merge=False` returns them, are the several hundred watershed basins.
     """
