@@ -15,6 +15,6 @@ def quadrants(height=60, width=90, seed=0):
     return picture + np.random.default_rng(seed).integers(0, 6, picture.shape, np.uint8)
 
 
-def python_blocks(page):
+def code_blocks(page, language="python"):
     text = (Path(__file__).parents[1] / "docs" / page).read_text()
-    return re.findall(r"```python\n(.*?)```", text, re.DOTALL)
+    return re.findall(rf"```{language}\n(.*?)```", text, re.DOTALL)

@@ -13,7 +13,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from drawings import python_blocks, quadrants
+from drawings import code_blocks, quadrants
 from PIL import Image
 from PIL.PngImagePlugin import PngInfo
 
@@ -428,7 +428,7 @@ def test_a_dask_cluster():
 
 
 def test_the_example_in_the_docs(capsys):
-    exec(python_blocks("batches.md")[0], {})
+    exec(code_blocks("batches.md")[0], {})
     assert len(capsys.readouterr().out.splitlines()) == 4 and Path("labels/sub").is_dir()
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from drawings import python_blocks, quadrants
+from drawings import code_blocks, quadrants
 from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
@@ -313,5 +313,5 @@ def test_saving_copies_nothing(suffix, tmp_path):
 def test_the_example_in_the_docs(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     Image.fromarray(quadrants()).save("photo.jpg")
-    exec(python_blocks("results.md")[0], {})
+    exec(code_blocks("results.md")[0], {})
     assert Image.open("flat.png").size == Image.open("overlay.jpg").size == (90, 60)

@@ -10,7 +10,7 @@ from unittest import mock
 import numpy as np
 import pytest
 import skimage.color
-from drawings import python_blocks, quadrants
+from drawings import code_blocks, quadrants
 from skimage.measure import label as connected
 
 import edgeseg
@@ -233,7 +233,7 @@ def test_the_camera_script_in_the_docs(monkeypatch, capsys):
     module = types.SimpleNamespace(Picamera2=lambda: contextlib.nullcontext(camera))
     monkeypatch.setitem(sys.modules, "picamera2", module)
     with edgeseg.measure("32MB"):
-        exec(python_blocks("cameras.md")[0], {})
+        exec(code_blocks("cameras.md")[1], {})
     lines = [line.replace("=", " ").split() for line in capsys.readouterr().out.splitlines()]
     assert len(lines) == 3 and len({line[1] for line in lines}) == 1
     for line in lines:

@@ -8,6 +8,7 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
+from drawings import code_blocks
 from PIL import Image
 
 import edgeseg
@@ -15,8 +16,6 @@ from edgeseg.cli import main
 from edgeseg.tuning import calibrate, sweep, timing
 from edgeseg.tuning.scenes import scene
 from edgeseg.tuning.timing import Timing
-
-DOCS = Path(__file__).parents[1] / "docs"
 
 
 @pytest.fixture
@@ -40,10 +39,6 @@ def clock(monkeypatch):
 
     monkeypatch.setattr(sweep, "timed", timed)
     monkeypatch.setattr(calibrate, "timed", timed)
-
-
-def blocks(page, language):
-    return re.findall(rf"```{language}\n(.*?)```", (DOCS / page).read_text(), re.DOTALL)
 
 
 def test_calibrate_writes_the_factors_and_what_is_free(clock, monkeypatch, tmp_path):
@@ -195,13 +190,15 @@ def test_tune_prints_json(clock, photos, capsys):
 
 
 def test_the_tuning_page_works(clock, photos, capsys):
-    command = next(block for block in blocks("tuning.md", "sh") if block.startswith("edgeseg tune"))
+    command = next(
+        block for block in code_blocks("profiles.md", "sh") if block.startswith("edgeseg tune")
+    )
     assert main(shlex.split(command)[1:]) == 0
     assert re.search(r"^> (contour|felzenszwalb|mglp) ", capsys.readouterr().out, re.MULTILINE)
     assert "best trade-offs" in Path("camera.svg").read_text()
     assert edgeseg.Profile.load("camera.toml").max_time == 0.1
     names = {}
-    exec(blocks("tuning.md", "python")[0], names)
+    exec(code_blocks("profiles.md")[0], names)
     assert names["result"].plan.method == names["tuning"].pick.method
     assert names["result"].plan.max_memory == 64e6
 
@@ -209,11 +206,11 @@ def test_the_tuning_page_works(clock, photos, capsys):
 def test_the_ci_page_works(photos):
     Path("tests").mkdir()
     scene(2048, 1536, 0).save("tests/photo.jpg")
-    Path("tests/test_memory.py").write_text("\n".join(blocks("ci.md", "python")))
+    Path("tests/test_memory.py").write_text("\n".join(code_blocks("memory.md")))
     command = [sys.executable, "-m", "pytest", "-q"]
     assert "4 passed" in subprocess.run(command, capture_output=True, text=True).stdout
 
 
 def test_the_profile_on_the_profiles_page_is_read(tmp_path):
-    (tmp_path / "page.toml").write_text(blocks("profiles.md", "toml")[0])
+    (tmp_path / "page.toml").write_text(code_blocks("profiles.md", "toml")[0])
     assert edgeseg.plan((480, 640), tmp_path / "page.toml").method == "contour"

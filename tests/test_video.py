@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from drawings import python_blocks
+from drawings import code_blocks
 from PIL import Image
 from scipy.ndimage import gaussian_filter
 
@@ -248,7 +248,7 @@ def test_skipped_frames_and_a_trimmed_start_are_no_damage(name, tmp_path):
 def test_the_manuals_example_follows_the_ball(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     write("clip.mp4", CLIP[:4])
-    exec(python_blocks("cameras.md")[1], names := {})
+    exec(code_blocks("cameras.md")[0], names := {})
     assert capsys.readouterr().out.count("in the box") == 3
     assert iou(names["chosen"].mask, scene(145, 240)[1]) > 0.9
 

@@ -4,7 +4,7 @@ import re
 
 import numpy as np
 import pytest
-from drawings import python_blocks
+from drawings import code_blocks
 from pictures import picture
 
 import edgeseg
@@ -71,7 +71,7 @@ def test_an_unnamed_frame_is_video_unless_it_cannot_be(shape, space, layout):
 
 
 def test_the_docs_example_reads_picamera2s_video_rightly():
-    script, rgb = python_blocks("cameras.md")[0], photo(1232, 1640)
+    script, rgb = code_blocks("cameras.md")[1], photo(1232, 1640)
     assert "create_video_configuration" in script and "1640, 1232" in script
     channels = re.search(r'channels="(.*?)"', script)[1]
     assert error_of(frame_of(rgb, "YUV420", "Rec709", 1664), rgb, channels) <= 2
