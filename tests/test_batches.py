@@ -432,6 +432,11 @@ def test_the_example_in_the_docs(capsys):
     assert len(capsys.readouterr().out.splitlines()) == 4 and Path("labels/sub").is_dir()
 
 
+def test_the_demo_leaves_out_a_selection_that_does_not_fit(capsys):
+    assert main(["demo", "--max-memory", "18MB"]) == 0
+    assert "left out: it needs" in capsys.readouterr().out and Path("edgeseg-demo.jpg").exists()
+
+
 def test_demo(capsys):
     assert main(["demo"]) == 0
     rows = {line[:13].strip(): line[13:] for line in capsys.readouterr().out.splitlines()}

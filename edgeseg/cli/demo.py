@@ -19,6 +19,7 @@ import numpy as np
 import edgeseg
 from edgeseg.batch import overlays
 from edgeseg.cli.options import add_run_options, run_options
+from edgeseg.errors import BudgetError
 from edgeseg.memory.resident import process_peak
 from edgeseg.native.arrays import Array
 from edgeseg.planning import machine
@@ -73,7 +74,10 @@ def _selected(scene: Array, path: Path, args: argparse.Namespace) -> dict[str, s
     """Tap the balloon, and write a picture of what that selects."""
     budget = {"max_memory": args.max_memory, "max_time": args.max_time}
     select = functools.partial(edgeseg.select, scene, args.profile, points=[_TAP], **budget)
-    seconds, chosen = _warm_seconds(select), select()
+    try:
+        seconds, chosen = _warm_seconds(select), select()
+    except BudgetError as error:  # selecting needs a little more than segmenting
+        return {"one tap": f"left out: it needs {format_bytes(error.needed_bytes)}"}
     overlays.write_marked(chosen.overlay(max_side=WIDTH // 2), path)
     found = f"selects the box {chosen.box} in {format_seconds(seconds)}"
     return {"one tap": f"at {_TAP} {found}", "selection": str(path)}
