@@ -260,3 +260,15 @@ def test_a_highlight_does_not_flatten_a_dim_picture(options):
     dim = image // 10
     dim[100:136, 100:140] = 255
     assert metrics.covering(edgeseg.run(dim, **options).labels, truth) > 0.9
+
+
+@pytest.mark.parametrize("shape", [(924, 1232), (959, 1279), (700, 1000)])
+def test_a_thing_at_the_pictures_frame_leaves_no_strip_there(shape):
+    """Halving leaves out the last rows and columns, unless the size is a power of two."""
+    picture, margin = np.full((*shape, 3), (119, 84, 49), np.uint8), shape[0] // 13
+    picture[margin:-margin, margin:-margin] = 205
+    assert edgeseg.run(picture, scale=1).n_segments == 2
+    picture[:] = 205
+    picture[-margin:, -margin:] = (119, 84, 49)
+    labels = edgeseg.run(picture, scale=1).labels
+    assert labels.max() == 2 and labels[-1, -1] == labels[-margin // 2, -margin // 2]

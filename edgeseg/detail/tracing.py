@@ -108,6 +108,12 @@ def _trace(level: Level, y: int, x: int, split: Split, cells: I32x2) -> int:
 
 
 @helper
+def _reach(start: int, side: int, size: int) -> int:
+    """Half a cell past a cell's end. The last one also stands for what halving left out."""
+    return size if start + 2 * side > size else start + side + (side >> 1)
+
+
+@helper
 def _repaint(
     sheet: Sheet, shift: int, cells: I32x2, split: Split, old: int, new: int
 ) -> tuple[int, int, int]:
@@ -119,9 +125,9 @@ def _repaint(
     area, runs, best, furthest = 0, 0, 0, 0.0
     for cell in range(len(cells)):
         top, left, beside = cells[cell, 0] << shift, cells[cell, 1] << shift, side >> 1
-        for y in range(max(top - beside, 0), min(top + side + beside, height)):
+        for y in range(max(top - beside, 0), _reach(top, side, height)):
             row = sheet.things[y]
-            for x in range(max(left - beside, 0), min(left + side + beside, width)):
+            for x in range(max(left - beside, 0), _reach(left, side, width)):
                 way = way_at(split, sheet.rgb, y, x) if row[x] == old else 0.0
                 if way > 0.5:
                     row[x], area = new, area + 1
