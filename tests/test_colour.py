@@ -144,6 +144,8 @@ def test_an_avif_names_its_colours_by_numbers(space):
     assert abs(stored - expected.astype(float)).max() > 30
     # Rounding to 8-bit YUV shows in the darkest channel of a strong colour.
     assert_corners(edgeseg.run(named, n_segments=4).mean_colour(), expected, 15)
+    opened = edgeseg.run(Image.open(io.BytesIO(named)), n_segments=4)
+    assert_corners(opened.mean_colour(), expected, 15)
 
 
 @pytest.mark.parametrize("space", NUMBERED)

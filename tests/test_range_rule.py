@@ -118,3 +118,12 @@ def test_strays_of_faint_alpha_take_no_labels(dtype):
     result = edgeseg.run(forms[dtype], n_segments=12)
     assert result.n_segments == 12
     assert np.array_equal(result.labels > 0, subject)
+
+
+@pytest.mark.parametrize("peak", [3, 15, 17, 40, 60])
+def test_floats_between_the_usual_ranges_are_not_dark(peak):
+    image = np.random.default_rng(0).integers(0, 256, (90, 120, 3), np.uint8)
+    found = source_of(image / 255 * peak).open().pixels.read(slice(0, 90))
+    assert abs(found - image.astype(int)).max() <= 1
+    dim = image // 6  # whole numbers are an 8-bit picture, however dark
+    assert np.array_equal(source_of(np.float32(dim)).open().pixels.read(slice(0, 90)), dim)

@@ -114,7 +114,9 @@ class FileSource(PillowSource):
 def file_behind(image: Image.Image) -> IO[bytes] | None:
     """The file of an image that has only been opened: decoding it here is leaner than loading."""
     file = getattr(image, "fp", None)
-    if image.format not in (*_IN_PLACE, "GIF", "TGA") or getattr(file, "closed", file is None):
+    if image.format not in (*_IN_PLACE, "AVIF", "GIF", "TGA") or getattr(
+        file, "closed", file is None
+    ):
         return None
     return file if internals.is_untouched(image) and image.tell() == 0 else None
 

@@ -19,6 +19,7 @@ _STRAY_SHARE = 0.1  # the most that stuck lines or highlights cover
 _FEW_VALUES = 4  # a ground with no more values than this is blank, and the rest is the picture
 _OVERSHOOT = 0.1  # resampling leaves floats a little outside their range; those are clipped
 _NARROW = 1 / 16  # data that fills less of its range would be left with too few levels
+_BETWEEN = 1 / 4  # of 255: fractions that stay below it are in units of their own
 _EDGES_A_SPECK = 50  # pixels beside an edge; noise has under 30
 _PIXELS_AN_EDGE = 8  # noise that was smoothed has no specks, but edges everywhere
 _KERNEL_DTYPES = "uint16", "float32", "float64"
@@ -44,11 +45,14 @@ class Levels(NamedTuple):
             return cls(0, 1)
         if row.dtype == np.uint8:
             return cls()
-        low, high = _bulk(raw, shape, mask)
+        low, high, has_fractions = _bulk(raw, shape, mask)
         span = _float_span(high) if kind == "f" else _full_scale(max(high, 0))
         is_signed = low < (-_OVERSHOOT * span if kind == "f" else 0)
         is_narrow = high - low < _NARROW * span and (kind == "f" or span > 255)
-        return cls(low, high - low) if high > low and (is_signed or is_narrow) else cls(0, span)
+        if high > low and (is_signed or is_narrow):
+            return cls(low, high - low)
+        is_between = has_fractions and span == 255 and high < _BETWEEN * span
+        return cls(0, high if is_between else span)
 
     def to_bytes(self, samples: Array) -> tuple[Array, bool]:
         """(..., 1) or (..., 3) samples as (..., 3) uint8, and whether all of them were finite."""
@@ -173,12 +177,15 @@ def check_finite(raw: Rows, shape: Shape, mask: Mask | None) -> None:
             y, x = np.unravel_index(bad.argmax(), bad.shape)
             raise ImageError(
                 f"the image has NaN or infinity at row {rows.start + y}, column {x}: replace "
-                "such values, or leave them out with mask=."
+                "such values, or leave them out by passing np.ma.masked_invalid(image)."
             )
 
 
-def _bulk(raw: Rows, shape: Shape, mask: Mask | None) -> tuple[float, float]:
-    """The lowest and highest sample but for outliers; with them, if all else is one value."""
+def _bulk(raw: Rows, shape: Shape, mask: Mask | None) -> tuple[float, float, bool]:
+    """The lowest and highest sample, and whether some are not whole numbers.
+
+    Outliers are left out, unless all else is one value.
+    """
     samples = np.sort(sampled(raw, shape, mask))
     if not np.isfinite(samples).all():
         check_finite(raw, shape, mask)
@@ -199,7 +206,7 @@ def _bulk(raw: Rows, shape: Shape, mask: Mask | None) -> tuple[float, float]:
             if not np.isfinite(block).all():
                 check_finite(raw, shape, mask)
             low, high = min(low, block.min().item()), max(high, block.max().item())
-    return low, high
+    return low, high, samples.dtype.kind == "f" and bool((samples != np.rint(samples)).any())
 
 
 def _ends(ordered: Array) -> tuple[float, float]:
