@@ -38,6 +38,8 @@ def test_the_plan_bounds_a_fresh_process(case, tmp_path):
         "superpixels 5000 array noise small",
         "select tap array noise small",
         "select box jpeg photo large",
+        "selection cutout array photo small",
+        "Stream frames jpeg photo large",
     ],
 )
 def test_the_other_calls_keep_to_their_smallest_budgets(case, tmp_path):

@@ -65,7 +65,7 @@ def cases():
         "superpixels": ("200", "5000"),
         "select": ("tap", "box", "guess"),
         "selection": ("remove", "follow", "cutout"),
-        "Stream": ("three frames",),
+        "Stream": ("frames",),
     }
     pictures = [("array", "photo"), ("array", "noise"), ("jpeg", "photo"), ("pil-alpha", "dots")]
     for call in forms:

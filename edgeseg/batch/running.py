@@ -20,7 +20,7 @@ from edgeseg.planning.profile import ProfileLike
 from edgeseg.saving import remove_abandoned_parts
 from edgeseg.source import MaskLike, read_mask
 lazy from edgeseg.batch.budget import SharedBudget
-lazy from edgeseg.memory.resident import return_large_blocks
+lazy from edgeseg.memory.resident import release_freed_heap, return_large_blocks
 
 _MOST_WAITING = 4096  # tasks that are with the executor at once
 
@@ -107,7 +107,10 @@ def run_batch(
         with ThreadPoolExecutor(jobs, "edgeseg-job") as threads:
             yield from _on_executor(threads, task, batch)
     else:
-        yield from map(task, batch)
+        for index, paths in enumerate(batch):
+            if index:  # or the heap may keep the last image's freed pixels beside this one's
+                release_freed_heap()
+            yield task(paths)
 
 
 def _on_executor(executor: Executor, task: Task, batch: list[Paths]) -> Generator[BatchItem]:

@@ -1,8 +1,10 @@
 """`Stream`: the pipeline for a camera."""
 
+import math
 import threading
 
 from edgeseg.coarse.registry import MethodLike
+from edgeseg.memory.resident import release_freed_heap
 from edgeseg.output.segmentation import Segmentation
 from edgeseg.pipeline import Job
 from edgeseg.planning.options import Options
@@ -88,6 +90,9 @@ class Stream:
                 self._recipe = None  # which frees its buffers first
                 stages = stream_stages(self._tracker, self._reuse_labels)
                 self._recipe, self.plan = make_plan(stages, header, self._options)
+            # The heap may keep the last frame's freed labels beside the next one's.
+            if 2 * self.plan.memory_bytes > (self.plan.max_memory or math.inf):
+                release_freed_heap()
             job = Job(Prepared(source), self._recipe, self.plan).execute()
         return Segmentation(job.labels, job.count, job.plan, job.timings, None, self._channels)
 
