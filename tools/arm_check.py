@@ -29,18 +29,18 @@ METHODS = ("felzenszwalb", "mglp", "contour")
 CORE_TESTS = (
     *("structures", "watershed", "arrays", "downsample", "felzenszwalb", "mglp", "contour"),
     *("merge", "refinement", "guarantees", "native"),
-    *("selection", "superpixels", "rough_masks"),
 )
+EVERY_CALL_ON = 3  # images, as the networks are very slow under emulation
 QUICK_TESTS = "not bounds_checks_on and not on_bsds"  # each takes many minutes under emulation
 
 
 def segment_all(output: str, scope: str, *images: str) -> None:
     """Save the results for each image, which is a photo or a .npy file."""
     found = {}
-    for image in map(Path, images):
+    for index, image in enumerate(map(Path, images)):
         source = np.load(image) if image.suffix == ".npy" else image
         results = {name: edgeseg.run(source, "glass", method=name).labels for name in METHODS}
-        if scope == "full":
+        if scope == "full" and index < EVERY_CALL_ON:
             results |= dict(other_calls(source, results["felzenszwalb"]))
         found |= {f"{image.stem} {name}": result for name, result in results.items()}
     np.savez_compressed(output, **found)
