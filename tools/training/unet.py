@@ -32,7 +32,7 @@ class TorchUNet(nn.Module):
         )
         below = (*net.decoded[1:], net.widths[-1])
         self.up = nn.ModuleList(map(Layer, below, net.widths, itertools.repeat(1)))
-        self.decode = nn.ModuleList(map(Layer, net.widths, net.decoded, strict=True))
+        self.decode = nn.ModuleList(map(Layer, net.widths[:-1], net.decoded, strict=True))
         self.head = nn.Conv2d(net.decoded[0], LANES, net.head_side, padding="same")
 
     def forward(self, features: Tensor) -> tuple[Tensor, list[Tensor]]:
