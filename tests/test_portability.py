@@ -19,6 +19,7 @@ memory = psutil.virtual_memory()
 psutil.virtual_memory = lambda: memory
 for name in "register_at_fork fork sched_getaffinity geteuid chown".split():
     delattr(os, name)
+os.process_cpu_count = os.cpu_count  # as os defines it without sched_getaffinity
 del sys.abiflags
 sys.modules["fcntl"] = sys.modules["resource"] = None
 
