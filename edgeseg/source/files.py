@@ -21,6 +21,7 @@ _HEIF_BRANDS = (b"ftypheic", b"ftypheix", b"ftyphevc", b"ftypheim", b"ftypheis",
 _START_BYTES = 64  # enough for the list of brands, where an AVIF may be named
 _TOP_OF_14_BITS = 63  # in the high byte
 _IN_PLACE = ("JPEG", "MPO", "PNG", "BMP", "PPM", "TIFF")
+_READ_FROM_FILE = (*_IN_PLACE, "AVIF", "GIF", "TGA")  # Pillow drops an AVIF's colour numbers
 File = str | os.PathLike[str] | IO[bytes]
 
 
@@ -114,9 +115,7 @@ class FileSource(PillowSource):
 def file_behind(image: Image.Image) -> IO[bytes] | None:
     """The file of an image that has only been opened: decoding it here is leaner than loading."""
     file = getattr(image, "fp", None)
-    if image.format not in (*_IN_PLACE, "AVIF", "GIF", "TGA") or getattr(
-        file, "closed", file is None
-    ):
+    if image.format not in _READ_FROM_FILE or getattr(file, "closed", file is None):
         return None
     return file if internals.is_untouched(image) and image.tell() == 0 else None
 
