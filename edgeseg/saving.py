@@ -12,6 +12,8 @@ from typing import IO
 lazy import shutil
 lazy import tempfile
 
+from edgeseg.errors import OptionError
+
 try:
     import fcntl
 except ImportError:  # Windows, which needs no lock: it doesn't delete a file that is open
@@ -28,6 +30,15 @@ def identity(path: str | os.PathLike[str]) -> object:
     except OSError:
         return os.path.realpath(path)
     return status.st_dev, status.st_ino
+
+
+def spare(path: str | os.PathLike[str], *needed: str | os.PathLike[str] | None) -> None:
+    """Refuse to write to any of those files, under whatever name."""
+    if identity(path) in map(identity, filter(None, needed)):
+        raise OptionError(
+            f"writing {os.fspath(path)!r} would replace the image or another file that is needed: "
+            "choose another name."
+        )
 
 
 def start_of(path: str | os.PathLike[str]) -> bytes:

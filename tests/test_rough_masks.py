@@ -266,9 +266,15 @@ def test_the_command_writes_what_the_call_gives(tmp_path, monkeypatch, capsys):
     labels.putpalette([0, 0, 0, 9, 9, 9, 250, 0, 90])
     labels.save("palette.png", transparency=1)
     labels.convert("RGB").save("colours.png")
-    assert main(["refine", "photo.png", "logits.npy", "-o", "a.png", "--letterbox"]) == 0
     refined = edgeseg.refine(PHOTO, np.load("logits.npy"), letterbox=True)
-    assert np.array_equal(Image.open("a.png"), 255 * refined)
+    for words in (
+        "photo.png logits.npy --letterbox",
+        "--letterbox photo.png logits.npy",
+        "photo.png --letterbox logits.npy",
+        "--letterbox centre photo.png logits.npy",
+    ):
+        assert main(["refine", *words.split(), "-o", "a.png"]) == 0
+        assert np.array_equal(Image.open("a.png"), 255 * refined)
     for name in ("palette.png", "colours.png"):
         assert main(["refine", "photo.png", name, "-o", "b.png"]) == 0
         assert Image.open("b.png").convert("RGB").getpixel((370, 220)) == (250, 0, 90)

@@ -11,18 +11,18 @@ lazy from PIL.PngImagePlugin import PngInfo
 from edgeseg.errors import OptionError
 from edgeseg.output.segmentation import Segmentation
 from edgeseg.planning.plan import Plan
-from edgeseg.saving import replacing, start_of
+from edgeseg.saving import start_of
 lazy from edgeseg.memory.resident import release_freed_heap
+lazy from edgeseg.output.masks import write_picture
 
 _MARK = "edgeseg overlay "
-_FORMATS = {".jpg": "JPEG", ".jpeg": "JPEG", ".png": "PNG"}
 _FULL_BYTES, _REDUCED_BYTES = 4, 8  # for each pixel; a reduced overlay has its own labels too
 _HELD_BYTES, _HELD_A_CELL = 5_000_000, 4  # a result's tree and the weights; its working image
 
 
 def check_target(path: Path) -> None:
     """Refuse a name in another format, or that of someone's photo: `--overlay *.jpg` gives one."""
-    if path.suffix.lower() not in _FORMATS:
+    if path.suffix.lower() not in (".jpg", ".jpeg", ".png"):
         raise OptionError(f"cannot save an overlay as {str(path)!r}: end it in .jpg or .png.")
     if start_of(path) and origin_of(path) is None:
         raise OptionError(
@@ -67,7 +67,5 @@ def save(result: Segmentation, path: Path, origin: str = "") -> None:
 
 def write_marked(picture: Image.Image, path: Path, origin: str = "") -> None:
     """With the mark by which a later run knows that it may replace the file."""
-    kind = _FORMATS[path.suffix.lower()]
     (text := PngInfo()).add_text("comment", comment := _MARK + origin)
-    with replacing(path) as file:  # each format takes its own settings, and ignores the other's
-        picture.save(file, kind, quality=90, comment=comment, compress_level=1, pnginfo=text)
+    write_picture(path, picture, comment=comment, pnginfo=text)  # each format takes its own

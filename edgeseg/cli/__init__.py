@@ -8,6 +8,7 @@ returns the exit status.
 import argparse
 import functools
 import importlib
+import itertools
 import logging
 import re
 import sys
@@ -35,7 +36,7 @@ def main(argv: list[str] | None = None) -> int:
     )
     parser.add_argument("--version", action="version", version=edgeseg.__version__)
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
-    words = _with_negative_places(sys.argv[1:] if argv is None else argv)
+    words = _unambiguous(sys.argv[1:] if argv is None else argv)
     # Only the command that is asked for is imported.
     for name in words[:1] if words and words[0] in COMMANDS else COMMANDS:
         module = importlib.import_module(f"{__name__}.{name}")
@@ -61,6 +62,13 @@ def main(argv: list[str] | None = None) -> int:
         return 130
 
 
-def _with_negative_places(words: list[str]) -> list[str]:
-    """argparse would take -5,10 for an option, unless it has a space in it."""
-    return [f" {word}" if re.fullmatch(r"-[\d.]+(,-?[\d.]+)+", word) else word for word in words]
+def _unambiguous(words: list[str]) -> list[str]:
+    """argparse would take -5,10 for an option, and a file after --letterbox for its value."""
+    plain = []
+    for word, following in itertools.pairwise([*words, ""]):
+        if re.fullmatch(r"-[\d.]+(,-?[\d.]+)+", word):
+            word = f" {word}"
+        elif word == "--letterbox" and re.search(r"/|\.[a-zA-Z]", following):
+            word += "=centre"
+        plain.append(word)
+    return plain

@@ -12,31 +12,28 @@ from PIL import Image
 from edgeseg.errors import OptionError
 from edgeseg.native.arrays import Array
 from edgeseg.output.png import write_colour_png
-from edgeseg.saving import identity, replacing
+from edgeseg.saving import replacing, spare
 from edgeseg.source.pixels import strips
 
 PathLike = str | os.PathLike[str]
 MASKS, CLEAR_PICTURES = (".png", ".npy"), (".png", ".webp")
 _LONGEST_SIDES = {"WEBP": 16_383, "JPEG": 65_500}
-PICTURES = (*CLEAR_PICTURES, ".jpg", ".jpeg")
+_FORMATS = {".png": "PNG", ".webp": "WEBP", ".jpg": "JPEG", ".jpeg": "JPEG"}
+PICTURES = tuple(_FORMATS)
 
 
 def check_target(path: PathLike, suffixes: tuple[str, ...], *inputs: PathLike | None) -> str:
     """The name's ending, which must be one of those. The file must be none of the inputs."""
-    name = repr(os.fspath(path))
     if (suffix := Path(path).suffix.lower()) not in suffixes:
-        raise OptionError(f"cannot write {name}: end it in {' or '.join(suffixes)}.")
-    if identity(path) in map(identity, filter(None, inputs)):
-        raise OptionError(
-            f"writing {name} would replace a file that is needed: choose another name."
-        )
+        raise OptionError(f"cannot write {os.fspath(path)!r}: end it in {' or '.join(suffixes)}.")
+    spare(path, *inputs)
     return suffix
 
 
-def write_picture(path: PathLike, image: Image.Image) -> None:
-    """In the format that the name asks for, whole or not at all."""
-    kind = Image.registered_extensions()[Path(path).suffix.lower()]
-    options: dict[str, Any] = {"compress_level": 1} if kind == "PNG" else {"quality": 92}
+def write_picture(path: PathLike, image: Image.Image, **options: Any) -> None:
+    """In the format that the name asks for, whole or not at all. `options` are Pillow's."""
+    kind = _FORMATS[Path(path).suffix.lower()]
+    options |= {"compress_level": 1} if kind == "PNG" else {"quality": 92}
     if max(image.size) > _LONGEST_SIDES.get(kind, math.inf):
         raise OptionError(f"a {kind} file cannot be {max(image.size):,} pixels long: write a .png.")
     with replacing(path) as file:

@@ -17,7 +17,7 @@ from edgeseg.output.defaults import PREVIEW_SIDE, TOLERANCE, YELLOW
 from edgeseg.pipeline import SEGMENTING, Job, Refine
 from edgeseg.planning.options import Options
 from edgeseg.planning.plan import Plan
-from edgeseg.saving import identity, replacing
+from edgeseg.saving import replacing, spare
 from edgeseg.source import ImageLike, path_of, source_of
 from edgeseg.source.header import Source
 from edgeseg.source.pixels import Pixels
@@ -264,12 +264,7 @@ class Segmentation:
             file.write(data)
 
     def _spare_input(self, path: str | os.PathLike[str], image: ImageLike | None = None) -> None:
-        inputs = filter(None, (path_of(image), self._source_path()))
-        if identity(path) in map(identity, inputs):
-            raise OptionError(
-                f"writing {os.fspath(path)!r} would replace the image that was segmented: choose "
-                "another name."
-            )
+        spare(path, path_of(image), self._source_path())
 
     def _pixels(self, image: ImageLike | None, channels: str | None) -> Pixels:
         if image is None:

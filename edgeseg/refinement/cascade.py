@@ -17,14 +17,13 @@ from edgeseg.native.threads import share
 from edgeseg.refinement import band, band_graph, evidence, seams
 from edgeseg.refinement.band import Step, Window
 from edgeseg.refinement.nearest import enlarge, split_rows
-from edgeseg.refinement.refiner import Mode, Refiner
+from edgeseg.refinement.refiner import LEAN, Mode, Refiner
 from edgeseg.source.header import Header, Picture
 from edgeseg.source.pixels import WIDEST_SPREAD, nearest_indices
 from edgeseg.structures.counting_sort import Sorting
 
 _FEWEST_CELLS, _MOST_CELLS = 3072, 32768
 _BYTES_A_CELL = 4 * band.COLUMNS + 8 * evidence.SIDES + 34 * band_graph.MOST_NODES_A_CELL
-_LEAN = 4  # a lean workspace is this many times smaller
 
 
 class Workspace:
@@ -116,7 +115,7 @@ def _take_step(
 def _capacity(shape: Shape, lean: bool) -> int:
     """Uncertain cells in a window: at least enough for a level horizon across the last grid."""
     cells = min(max(_FEWEST_CELLS, 3 * shape[1] // 2), _MOST_CELLS)
-    return min(cells // _LEAN if lean else cells, shape[0] * shape[1])
+    return min(cells // LEAN if lean else cells, shape[0] * shape[1])
 
 
 def _refine_window(

@@ -12,24 +12,22 @@ from typing import NamedTuple
 import numpy as np
 
 from edgeseg.cost import Cost, Shape
-from edgeseg.native import helper, kernel
-from edgeseg.native.arrays import I32, Array, F32x2, I32x2, U32x2
+from edgeseg.native.arrays import Array
 from edgeseg.native.threads import share
 from edgeseg.networks import edges
 from edgeseg.networks.edges import Reader
-from edgeseg.refinement import tiles
+from edgeseg.refinement import flat_colours, tiles
 from edgeseg.refinement.canvas import Canvas, paint_plain, paint_tiles
+from edgeseg.refinement.refiner import LEAN
+from edgeseg.refinement.tile_colours import tile_colours
 from edgeseg.refinement.tiles import Batch, Level, Lookup, Scratch
 from edgeseg.source.header import Header, Picture
-from edgeseg.source.pixels import WIDEST_SPREAD
 
 EDGE = edges.FIND_EDGE, edges.SHARPEN_EDGE, edges.FINISH_EDGE
 ALPHA = edges.FIND_ALPHA, edges.SHARPEN_ALPHA, edges.SHARPEN_ALPHA
 OUTLINE_SIDES = 2.5  # a typical object's outline, in lengths of the picture's side
 _LEVEL_BYTES, _BATCH_CELLS = 1 << 20, 14_000
-_LEAN = 4  # lean buffers are this many times smaller
 _PLAIN_CORE = 16
-_FEW = 4  # colours in a tile of a drawing
 _BYTES_A_TILE = 96  # its place and labels, and what sorts it into a batch
 
 
@@ -69,9 +67,7 @@ def first_cell(zoom: float) -> int:
 class Descent:
     """Networks read the picture from cells of `first` pixels down to `finest`, powers of two."""
 
-    readers: tuple[
-        Reader, Reader, Reader
-    ]  # for the first step, for later ones, and for single pixels
+    readers: tuple[Reader, Reader, Reader]  # for the first step, later ones, and single pixels
     first: int
     finest: int = 1
     threads: int = 1
@@ -121,10 +117,10 @@ class Descent:
 
     @property
     def _level_bytes(self) -> int:
-        return _LEVEL_BYTES // (_LEAN if self.lean else 1)
+        return _LEVEL_BYTES // (LEAN if self.lean else 1)
 
     def _batch_priors(self, step: Step) -> int:
-        return max(1, _BATCH_CELLS // (_LEAN if self.lean else 1) // step.side**2)
+        return max(1, _BATCH_CELLS // (LEAN if self.lean else 1) // step.side**2)
 
     def _descend(
         self, picture: Picture, canvas: Canvas, steps: list[Step], source: tuple, band: range
@@ -184,91 +180,16 @@ class _Work(NamedTuple):
         leans = np.empty((int(needed.sum()), step.side, step.side), np.float32)
         tiles.fill_priors(self.lookup, batch, Scratch.empty(self.lookup), leans)
         if step.reader:
-            colours = self._colours(places)
+            corners = places * step.core - self.lookup.halo
+            colours = tile_colours(self.picture, corners, step.cell, step.side)
             colours = colours if len(leans) == len(places) else colours.repeat(needed, axis=0)
             step.reader.correct(colours, leans)
             if step.cell == 1 and self.canvas.ignored_bits:
-                tally, rows = np.empty((3, _FEW), np.int32), leans.reshape(len(leans), -1)
-                _follow_flat_colours(colours.view(np.uint32)[..., 0], tally, rows)
+                flat_colours.follow(colours, leans)
         tiles.decide(leans, self.lookup.halo, batch)
         if not self.kept.size:
             paint_tiles(self.canvas, places, cells)
 
-    def _colours(self, places: Array) -> Array:
-        """(tiles, side², 4): each cell's mean, from at most eight of its pixels."""
-        cell, side = self.step.cell, self.step.side
-        split = 2 if cell > 2 else 1
-        pitch, corners = cell // split, (places * self.step.core - self.lookup.halo) * cell
-        ys, xs = np.empty((2, len(places) * (side * split) ** 2), np.int32)
-        _lay_points(corners, pitch, side * split, *self.picture.pixels.shape, ys, xs)
-        colours = np.empty((ys.size, 4), np.uint8)
-        self.picture.sample(ys, xs, min(pitch // 2, WIDEST_SPREAD), colours)
-        if split == 1:
-            return colours.reshape(len(places), -1, 4)
-        means = np.empty((len(places) * side, side), np.uint32)
-        _average_fours(colours.view(np.uint32).reshape(-1, 2 * side), means)
-        return means.view(np.uint8).reshape(len(places), -1, 4)
-
 
 def _seconds_a_cell(step: Step) -> float:
     return 4e-9 if not step.reader else 45e-9 if step.side < 48 else 110e-9
-
-
-@kernel
-def _follow_flat_colours(colours: U32x2, tally: I32x2, leans: F32x2) -> None:
-    """In a drawing, a tile has a few exact colours. Where they nearly are the answer, they are."""
-    shades, insides, totals = tally[0], tally[1], tally[2]
-    for tile in range(len(leans)):
-        own, count, strays, inside = leans[tile], 0, 0, 0
-        for cell in range(own.size):
-            at = _place_of(colours[tile, cell], shades, count)
-            if at == _FEW:
-                strays = own.size
-                break
-            if at == count:
-                shades[at], insides[at], totals[at] = colours[tile, cell] & 0xFFFFFF, 0, 0
-                count += 1
-            insides[at] += own[cell] > 0
-            totals[at] += 1
-        for at in range(count):
-            strays += min(insides[at], totals[at] - insides[at])
-            inside += 2 * insides[at] > totals[at]
-        if 0 < inside < count and 8 * strays <= own.size:
-            for cell in range(own.size):
-                at = _place_of(colours[tile, cell], shades, count)
-                own[cell] = 1 if 2 * insides[at] > totals[at] else -1
-
-
-@helper
-def _place_of(colour: int, shades: I32, count: int) -> int:
-    at = 0
-    while at < count and shades[at] != colour & 0xFFFFFF:
-        at += 1
-    return at
-
-
-@kernel
-def _lay_points(
-    corners: I32x2, pitch: int, side: int, height: int, width: int, ys: I32, xs: I32
-) -> None:
-    """A square of points from each corner on, each a quarter of the way into its part."""
-    for tile in range(len(corners)):
-        top, left = corners[tile, 0] + (pitch >> 2), corners[tile, 1] + (pitch >> 2)
-        for y in range(side):
-            start = (tile * side + y) * side
-            own_ys, own_xs = ys[start:], xs[start:]
-            for x in range(side):
-                own_ys[x] = min(max(top + y * pitch, 0), height - 1)
-                own_xs[x] = min(max(left + x * pitch, 0), width - 1)
-
-
-@kernel
-def _average_fours(colours: U32x2, means: U32x2) -> None:
-    """Of 2×2 packed colours, with two channels in each sum."""
-    for y in range(len(means)):
-        upper, lower = colours[2 * y], colours[2 * y + 1]
-        for x in range(means.shape[1]):
-            even = odd = 0x00020002
-            for colour in (upper[2 * x], upper[2 * x + 1], lower[2 * x], lower[2 * x + 1]):
-                even, odd = even + (colour & 0x00FF00FF), odd + (colour >> 8 & 0x00FF00FF)
-            means[y, x] = (even >> 2 & 0x00FF00FF) | (odd >> 2 & 0x00FF00FF) << 8

@@ -9,6 +9,7 @@ from edgeseg.native.arrays import Array
 from edgeseg.source.header import Header, Picture
 
 Mode = Literal["learned", "cascade", "paper", "nearest"]
+LEAN = 4  # lean buffers are this many times smaller
 
 
 @dataclass(frozen=True)
