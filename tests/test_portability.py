@@ -9,6 +9,7 @@ from drawings import quadrants
 from PIL import Image
 
 import edgeseg
+from edgeseg.native import fingerprint
 
 # The libraries load first: their builds for other systems are not the ones that are here.
 ELSEWHERE = """
@@ -41,6 +42,9 @@ ctypes.CDLL = without(ctypes.CDLL, lambda name: name is None, TypeError())
 import edgeseg
 from edgeseg import *
 from edgeseg.cli import main
+from edgeseg.native import fingerprint
+assert fingerprint.of_machine() != sys.argv[1]
+fingerprint.of_machine = lambda: sys.argv[1]  # or every kernel would be compiled again
 """
 
 
@@ -51,7 +55,7 @@ def elsewhere(tmp_path):
         Image.fromarray(quadrants()).save(tmp_path / f"{name}.png")
 
     def run(code):
-        command = [sys.executable, "-c", ELSEWHERE + code]
+        command = [sys.executable, "-c", ELSEWHERE + code, fingerprint.of_machine()]
         done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
         assert done.returncode == 0, done.stderr
         return done.stderr.splitlines()

@@ -56,7 +56,7 @@ def compiled(tmp_path_factory):
     cache = tmp_path_factory.mktemp("compiled")
     code = (
         "from edgeseg.planning import machine; machine.free_bytes = lambda: 200_000_000;"
-        "import resource; from edgeseg.cli import main; assert main(['compile']) == 0;"
+        "import resource; from edgeseg.cli import main; assert main(['compile', '-j2']) == 0;"
         "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss << 10)"
     )
     return cache, int(python(cache, "-c", code).stdout.split()[-1])
