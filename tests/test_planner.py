@@ -3,6 +3,7 @@ import itertools
 import json
 
 import numpy as np
+import psutil
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -215,9 +216,9 @@ def test_the_lower_of_a_cgroups_two_limits_counts(cgroup, most, high):
     assert machine.free_bytes() == 30 * MB
 
 
-def test_a_cgroup_without_a_limit_caps_nothing(cgroup):
+def test_a_cgroup_without_a_limit_caps_nothing_and_psutil_agrees(cgroup):
     cgroup("4:memory:/\n0::/", {"memory/memory.limit_in_bytes": 2**63 - 4096, "memory.max": "max"})
-    assert machine.free_bytes() > 100 * MB
+    assert machine.free_bytes() == pytest.approx(psutil.virtual_memory().available, rel=0.1)
 
 
 def test_scarce_memory_is_read_again_once_the_runtime_is_loaded(monkeypatch, photo):

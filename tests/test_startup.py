@@ -113,7 +113,8 @@ def test_segmenting_imports_no_other_feature(compiled, photo, tmp_path):
     imported = set(python(compiled[0], *arguments).stderr.split())
     others = "selection stream tuning metrics enlarging output.outlines output.pictures cli.clips"
     assert "edgeseg.downsample" in imported
-    assert not imported & {"tqdm", "zipfile", *(f"edgeseg.{name}" for name in others.split())}
+    assert not imported & {f"edgeseg.{name}" for name in others.split()}
+    assert not imported & {"psutil", "tqdm", "zipfile"}
 
 
 def test_libraries_and_the_jit_give_the_same_results(compiled, tmp_path):

@@ -3,11 +3,12 @@
 import functools
 import logging
 import os
+import re
 import sys
 from pathlib import Path
 from typing import cast
 
-import psutil
+lazy import psutil
 
 from edgeseg.errors import EdgesegError
 from edgeseg.native.kernel import Kernel, kernel
@@ -16,6 +17,7 @@ from edgeseg.planning.units import format_bytes
 
 RUNTIME_BYTES = 256 << 20  # more than loading the kernels takes
 _FIRST_RUN_BYTES = 300_000_000  # what importing numba and compiling add to a call
+_MEMORY = Path("/proc/meminfo")
 _GROUPS = Path("/sys/fs/cgroup")
 _MEMBERSHIP = Path("/proc/self/cgroup")
 # The names in both versions of control groups. Past memory.high a process is slowed to a crawl.
@@ -42,11 +44,14 @@ def cores() -> int:
 
 
 def free_bytes() -> int:
-    """Memory that can be had without swapping. psutil alone misses a container's limit."""
-    memory = psutil.virtual_memory()
-    free = memory.available
-    for folder in _limited_groups(memory.total):
-        if (limit := _least(folder, _LIMITS, memory.total)) < memory.total:
+    """Memory that can be had without swapping, within a container's limit too."""
+    if not is_linux():
+        return psutil.virtual_memory().available
+    # Importing psutil would be a twentieth of a cold start.
+    sizes = dict(re.findall(r"^(Mem\w+): +(\d+) kB", _MEMORY.read_text(), re.MULTILINE))
+    total, free = (int(sizes[name]) << 10 for name in ("MemTotal", "MemAvailable"))
+    for folder in _limited_groups(total):
+        if (limit := _least(folder, _LIMITS, total)) < total:
             lines = dict(map(str.split, (folder / "memory.stat").read_text().splitlines()))
             cache = _CACHE_V1 if "total_inactive_file" in lines else _CACHE_V2
             inactive, active, mapped = (int(lines.get(name, 0)) for name in cache)
