@@ -13,7 +13,7 @@ import numpy as np
 from edgeseg.cost import Cost, Shape
 from edgeseg.native import helper, kernel
 from edgeseg.native.arrays import I64, U32, Array, ConstU8, I64x2, I64x3, U8x2
-from edgeseg.native.casts import unsigned
+from edgeseg.native.casts import signed, unsigned
 from edgeseg.native.threads import run_all
 from edgeseg.source.header import Header, Picture
 from edgeseg.source.mask import Mask, is_inside
@@ -239,20 +239,35 @@ def _add_cells(
             plane_sums = sums[plane * line_bytes : (plane + 1) * line_bytes]
             plane_span = span[plane * abs(channel_stride) :]
             _sum_lines(plane_span, line_stride, lines[line], down, plane_sums)
-        for column in range(len(columns)):
-            cell = columns[column]
-            red = green = blue = 0
-            for pixel in range(cell[_FIRST], cell[_LAST] + 1):
-                at = unsigned(pixel * pixel_stride)
-                red, green, blue = red + reds[at], green + greens[at], blue + blues[at]
-            first, last = (
-                unsigned(cell[_FIRST] * pixel_stride),
-                unsigned(cell[_LAST] * pixel_stride),
-            )
-            target = lines[line, _OFFSET] + cell[_OFFSET]
-            for channel, total, values in ((0, red, reds), (1, green, greens), (2, blue, blues)):
-                trimmed = cell[_FIRST_TRIM] * values[first] + cell[_LAST_TRIM] * values[last]
-                totals[unsigned(target + channel)] += across * total - trimmed
+        own = totals[lines[line, _OFFSET] :]
+        _add_line((reds, greens, blues), pixel_stride, columns, across, own)
+
+
+@helper
+def _add_line(
+    sums: tuple[U32, U32, U32], pixel_stride: int, columns: I64x2, unit: int, totals: I64
+) -> None:
+    """Each pixel is read once: what a cell leaves of its last one is carried into the next."""
+    pixel, trim = columns[0, _FIRST], columns[0, _FIRST_TRIM]
+    colour = _colour(sums, pixel * pixel_stride)
+    carried = -trim * colour[0], -trim * colour[1], -trim * colour[2]
+    for column in range(len(columns)):
+        cell, whole = columns[column], (0, 0, 0)
+        while pixel <= cell[_LAST]:
+            colour, pixel = _colour(sums, pixel * pixel_stride), pixel + 1
+            whole = whole[0] + colour[0], whole[1] + colour[1], whole[2] + colour[2]
+        trim, target = cell[_LAST_TRIM], cell[_OFFSET]
+        left = trim * colour[0], trim * colour[1], trim * colour[2]
+        for channel in range(3):
+            total = carried[channel] + unit * whole[channel] - left[channel]
+            totals[unsigned(target + channel)] += total
+        carried = left
+
+
+@helper
+def _colour(sums: tuple[U32, U32, U32], at: int) -> tuple[int, int, int]:
+    reds, greens, blues = sums
+    return signed(reds[unsigned(at)]), signed(greens[unsigned(at)]), signed(blues[unsigned(at)])
 
 
 @kernel
@@ -291,13 +306,14 @@ def _round_means(totals: I64x2, areas: I64x2, rgb: U8x2) -> None:
         sums, means = totals[y], rgb[y]
         if areas.size > 1:
             for at in range(means.size):
-                means[at] = _rounded(sums[at], areas[y, at // 3]) if areas[y, at // 3] else 0
+                means[at] = _rounded(sums[at], areas[y, at // 3])
         else:
+            area = areas[0, 0]
             for at in range(means.size):
-                means[at] = _rounded(sums[at], areas[0, 0]) if areas[0, 0] else 0
+                means[at] = _rounded(sums[at], area)
 
 
 @helper
 def _rounded(total: int, area: int) -> int:
-    """Exact, as both are far below 2⁵³, and unlike an integer division it vectorises."""
-    return np.int32((total + (area >> 1)) / area)  # type: ignore[return-value]
+    """Exact, as the added half is far more than a float's error, and quicker than dividing."""
+    return np.int32((total + (area >> 1) + 0.5) * (1 / area if area else 0.0))  # type: ignore[return-value]
