@@ -20,6 +20,7 @@ from edgeseg.merge.agglomerate import Bias
 from edgeseg.merge.appearance import Small
 from edgeseg.merge.tree import DEFAULT_THRESHOLD
 from edgeseg.native.arrays import Array
+from edgeseg.native.kernel import while_loading
 from edgeseg.native.threads import run_all
 from edgeseg.networks import boundaries
 from edgeseg.planning.options import Options
@@ -32,6 +33,7 @@ from edgeseg.source.header import Picture, Source
 from edgeseg.structures.components import nearest_inside
 
 _CALL_SECONDS = 0.45e-3
+_WORTH_A_THREAD = 2e-3  # seconds of decoding
 _LAB_BYTES, _LAB_SECONDS = 12, 3e-9  # for each working pixel
 _RETRIES = 4
 
@@ -82,7 +84,9 @@ class Decode(Stage):
 
     def work(self, recipe: Recipe, job: Job) -> None:
         keep = self.keep and not job.plan.short_of_memory
-        picture, header = job.prepared.picture(recipe.decoding.shrink, keep), recipe.header
+        decode = functools.partial(job.prepared.picture, recipe.decoding.shrink, keep)
+        is_slow = recipe.decoding.cost.seconds > _WORTH_A_THREAD
+        picture, header = while_loading(decode, recipe.workers if is_slow else 1), recipe.header
         # Only now is a file's transparency known, and a PNG may give its orientation this late.
         is_turned = header.shape != picture.pixels.shape
         if header.unseen_alpha or is_turned:

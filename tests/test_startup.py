@@ -117,6 +117,26 @@ def test_segmenting_imports_no_other_feature(compiled, photo, tmp_path):
     assert not imported & {"psutil", "tqdm", "zipfile"}
 
 
+def test_libraries_load_during_a_decode_unless_memory_is_measured(compiled):
+    code = """
+import contextlib, sys, time, edgeseg.pipeline
+from edgeseg.native.kernel import LOADED, _not_tried, while_loading
+from edgeseg.refinement.nearest import enlarge, np
+
+def decode():
+    while _not_tried and time.monotonic() < deadline:
+        time.sleep(0.01)
+
+deadline = time.monotonic() + (0.3 if sys.argv[1] else 60)
+with edgeseg.measure() if sys.argv[1] else contextlib.nullcontext():
+    while_loading(decode, 2)
+enlarge(np.ones((1, 1), np.int32), np.empty((2, 2), np.uint16))
+print(len(LOADED))
+"""
+    assert python(compiled[0], "-c", code, "").stdout == "0\n"
+    assert python(compiled[0], "-c", code, "measured").stdout == "1\n"
+
+
 def test_libraries_and_the_jit_give_the_same_results(compiled, tmp_path):
     script = Path(__file__).with_name("every_feature.py")
     # What the other tests compiled, without any libraries that may be beside it.

@@ -13,17 +13,17 @@ from PIL import Image
 from edgeseg.cost import Shape
 from edgeseg.errors import BudgetError, OptionError
 from edgeseg.native.arrays import Array
-from edgeseg.source.arrays import ArraySource, as_array
 from edgeseg.source.header import Source
 from edgeseg.source.mask import PACKED_AT_ONCE, Mask
 from edgeseg.source.pixels import strip_pixels
 from edgeseg.source.reporting import reporting
-from edgeseg.source.yuv import YuvSource, is_yuv
+lazy from edgeseg.source.arrays import ArraySource, as_array
 lazy from edgeseg.source.files import FileSource, file_behind
 lazy from edgeseg.source.images import ImageSource, PillowSource, lock_for
 lazy from edgeseg.source.mask_pictures import without_bands
 lazy from edgeseg.source.orientation import check_shape
 lazy from edgeseg.source.rough import Letterbox, RoughMask
+lazy from edgeseg.source.yuv import YuvSource, is_yuv
 
 ImageLike = str | os.PathLike[str] | IO[bytes] | Image.Image | ArrayLike
 MaskLike = ImageLike
