@@ -11,11 +11,13 @@ from scipy.ndimage import (
     maximum_filter,
     minimum_filter,
 )
+from scipy.ndimage import label as connected
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import minimum_spanning_tree
 
 import edgeseg
-from edgeseg.refinement import band_graph, paper
+from edgeseg.refinement import band, band_graph, cascade, paper
+from edgeseg.refinement.nearest import enlarge
 from edgeseg.refinement.propagator import label_of, seed
 from edgeseg.structures.counting_sort import Sorting
 
@@ -94,7 +96,7 @@ def test_paper_mode_from_end_to_end():
 
 
 @given(st.integers(0, 9999))
-def test_the_cascades_shortcut_for_light_edges_is_still_kruskal(number):
+def test_the_cascades_propagator_is_kruskal(number):
     rng, nodes = np.random.default_rng(number), 40
     edges = rng.integers(0, nodes, (80, 2), np.uint32)
     colours, prior = rng.integers(0, 30, (nodes, 4), np.uint8), rng.integers(1, 3, nodes, np.int32)
@@ -103,9 +105,43 @@ def test_the_cascades_shortcut_for_light_edges_is_still_kruskal(number):
     seeds = dict(enumerate(prior[:6].tolist()))
     expected = textbook_kruskal(np.column_stack([weights, edges]).tolist(), seeds, nodes)
     parent = np.array([seed(seeds.get(node, 0)) for node in range(nodes)], np.int32)
-    graph = band_graph.Graph(prior, prior, parent, prior, edges, np.int32([nodes, 80]))
-    band_graph.propagate(graph, colours, np.empty(80, np.uint16), Sorting.empty(256, 80))
+    graph = band_graph.Graph(prior, prior, parent, prior, np.empty((0, 4), np.int32), edges)
+    band_graph.propagate(graph, 80, colours, np.empty(80, np.uint16), Sorting.empty(256, 80))
     assert [label_of(parent.astype(int), node) for node in range(nodes)] == expected.tolist()
+
+
+@given(st.integers(0, 9999), st.sampled_from([1, 2]), st.integers(7, 24), st.integers(7, 24))
+def test_the_flood_stays_in_the_prior_and_leaves_kruskal_all_else(number, split, height, width):
+    rng, labels = np.random.default_rng(number), np.empty((height, width), np.uint16)
+    enlarge(rng.integers(1, 4, (3, 3), np.int32), labels, split)
+    work, window = cascade.Workspace(labels.shape, False), band.Window(0, -(-height // split))
+    count = band.mark_band(labels, split, window, band.flag_rows(width), work.row, work.band)
+    graph, cells, children = work.graph, work.band[:count], count * split**2
+    band_graph.build_graph(labels, band.Step(split, split), cells, graph)
+    graph.prior[:children] = rng.integers(1, 4, children)
+    edges = graph.edges[: band_graph.flood(graph, count, split, work.sorting.order)]
+
+    # The same by pixels: each has its certain cell's label, or is a child with a prior.
+    rows, columns = np.indices(labels.shape) // split
+    prior, nodes = labels[rows * split, columns], np.full(labels.shape, -1)
+    for node in range(children):
+        (row, column), child = cells[node // split**2, :2], node % split**2
+        y, x = row * split + child // 2, column * split + child % 2
+        if y < height and x < width:
+            prior[y, x], nodes[y, x] = graph.prior[node], node
+    is_free = (nodes >= 0) & (graph.parent[nodes] == seed(0))
+    for label in (1, 2, 3):
+        pieces = connected(prior == label)[0]
+        is_seeded = np.isin(pieces, pieces[(prior == label) & (nodes < 0)])
+        assert np.array_equal(
+            (nodes >= 0) & (graph.parent[nodes] == seed(label)), is_seeded & (nodes >= 0) & ~is_free
+        )
+    expected = []
+    for one, other in ((np.s_[:-1], np.s_[1:]), (np.s_[:, :-1], np.s_[:, 1:])):
+        ends = [np.where(nodes >= 0, nodes, -prior.astype(int))[end] for end in (one, other)]
+        expected += np.sort(np.stack(ends, -1)[is_free[one] | is_free[other]]).tolist()
+    listed = np.where(edges < children, edges.astype(int), -graph.prior[edges])
+    assert sorted(np.sort(listed).tolist()) == sorted(expected)
 
 
 def errors(image, truth, shrink, mode):

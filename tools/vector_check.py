@@ -33,6 +33,7 @@ LOOPS = (
     Loop("line sums", "downsample._add_cells:", r"store <(\d+) x i32>", copies=3),
     Loop("boundary flags, count", "band.count_boundary_cells:uint16", r"icmp \w+ <(\d+) x i16>"),
     Loop("boundary flags, band", "band.mark_band:uint16", r"icmp \w+ <(\d+) x i16>"),
+    Loop("weighing the sides", "evidence.weigh:uint16", r"fdiv <(\d+) x float>"),
     Loop("split_rows", "nearest.split_rows:uint16", r"shufflevector <(\d+) x i16> %wide"),
     Loop("Felzenszwalb's weights", "felzenszwalb._weigh:", r"call .*@llvm.sqrt.v(\d+)f32"),
     Loop("χ²", "agglomerate._join_all:", r"fdiv <(\d+) x float>"),

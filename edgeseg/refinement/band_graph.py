@@ -1,21 +1,23 @@
 """One step of the cascade on one band: its graph of finer cells, and the labels that it yields.
 
 Each uncertain cell has `split` × `split` children, which are the first nodes, in the band's order.
-After them come the seeds: the children of certain cells that touch an uncertain one.
+After them come the seeds: one for each side on which an uncertain cell touches a certain one.
 """
 
 from typing import NamedTuple
 
 from edgeseg.native import helper, kernel
-from edgeseg.native.arrays import I32, U16, I32x2, LabelMap, U8x2, U32x2
+from edgeseg.native.arrays import I32, U16, U32, I32x2, LabelMap, U8x2, U32x2
 from edgeseg.native.casts import signed, unsigned
 from edgeseg.refinement.band import ANCHOR, CERTAIN, COLUMN, DOWN, LEFT, RIGHT, RIVAL, ROW, UP, Step
 from edgeseg.refinement.propagator import UNLABELLED, join, label_of, seed
 from edgeseg.structures.counting_sort import Sorting, counting_sort
 
-MOST_NODES_A_CELL = 12  # also the most edges
+NODES_A_CELL, EDGES_A_CELL, SIDES = 8, 12, 4  # at most
 WEIGHT_LEVELS = 256
 NO_ANCHOR = -1
+_ABSENT = -(1 << 31)  # the entry of a child that lies past the picture's edge
+_WAYS = (0, -1), (0, 1), (-1, 0), (1, 0)  # down and across, in the order of the band's links
 
 
 class Graph(NamedTuple):
@@ -25,105 +27,154 @@ class Graph(NamedTuple):
     xs: I32
     parent: I32
     prior: I32  # each node's label before the propagator runs
-    edges: U32x2
-    sizes: I32  # how many nodes and edges there are
+    facing: I32x2  # for each cell and side, the node next to the first child on that side
+    edges: U32x2  # those that the prior leaves in doubt
+
+
+@kernel
+def build_graph(labels: LabelMap, step: Step, band: I32x2, graph: Graph) -> int:
+    """Fill in the nodes and what each cell faces. Returns the number of nodes."""
+    if step.split == 2:  # with a constant, the compiler unrolls the loops over children
+        return _build(labels, step.cell // 2, signed(2), band, graph)
+    return _build(labels, step.cell, signed(1), band, graph)
+
+
+@helper
+def _build(labels: LabelMap, size: int, split: int, band: I32x2, graph: Graph) -> int:
+    (height, width), cell, count = labels.shape, size * split, len(band) * split * split
+    for index in range(len(band)):
+        row, column, first = band[index, ROW], band[index, COLUMN], index * split * split
+        own, anchor, rival = labels[unsigned(row * cell), unsigned(column)], NO_ANCHOR, NO_ANCHOR
+        for child in range(split * split):
+            y, x = (row * split + (child >> 1)) * size, (column * split + (child & 1)) * size
+            entry = UNLABELLED if (y < height) & (x < width) else _ABSENT
+            _set_node(graph, first + child, (y, x), size, labels, entry, own)
+        place, first_seed = (index, size, split), count
+        count = _face(labels, band, place, LEFT, graph, count)
+        count = _face(labels, band, place, UP, graph, count)
+        count = _face(labels, band, place, RIGHT, graph, count)
+        count = _face(labels, band, place, DOWN, graph, count)
+        for node in range(first_seed, count):
+            is_own = graph.prior[unsigned(node)] == own
+            anchor, rival = node if is_own else anchor, rival if is_own else node
+        band[index, ANCHOR], band[index, RIVAL] = anchor, rival
+    return count
+
+
+@helper
+def _face(
+    labels: LabelMap, band: I32x2, place: tuple[int, int, int], link: int, graph: Graph, count: int
+) -> int:
+    """One side of a cell faces a neighbour's child, a new seed, or at the picture's edge itself."""
+    (index, size, split), (down, across) = place, _WAYS[link - LEFT]
+    row, column, last = band[index, ROW], band[index, COLUMN], split - 1
+    i, j = last * (down > 0), last * (across > 0)
+    y, x = (row * split + i + down) * size, (column * split + j + across) * size
+    if band[index, link] != CERTAIN:
+        node = (band[index, link] * split + ((i + down) & last)) * split + ((j + across) & last)
+    elif 0 <= y < labels.shape[0] and 0 <= x < labels.shape[1]:
+        label = labels[unsigned((row + down) * split * size), unsigned(column + across)]
+        node, count = count, count + 1
+        _set_node(graph, node, (y, x), size, labels, seed(label), label)
+    else:
+        node = (index * split + i) * split + j
+    graph.facing[index, link - LEFT] = node
+    return count
 
 
 @helper
 def _set_node(
     graph: Graph,
     node: int,
-    at: tuple[int, int],
+    corner: tuple[int, int],
     size: int,
     labels: LabelMap,
     entry: int,
     label: int,
 ) -> None:
     """Its colour is taken a quarter and three quarters of the way along its diagonal."""
-    y, x = at
     ys, xs, parent, prior, _, _ = graph
-    ys[unsigned(node)] = min(y * size + (size >> 2), labels.shape[0] - 1)
-    xs[unsigned(node)] = min(x * size + (size >> 2), labels.shape[1] - 1)
+    ys[unsigned(node)] = min(corner[0] + (size >> 2), labels.shape[0] - 1)
+    xs[unsigned(node)] = min(corner[1] + (size >> 2), labels.shape[1] - 1)
     parent[unsigned(node)], prior[unsigned(node)] = entry, label
 
 
-@helper
-def _offer_edge(edges: U32x2, count: int, one: int, other: int, wanted: bool) -> int:
-    """Write an edge in the next free place, and count it only if wanted: that takes no branch."""
-    edges[unsigned(count), 0], edges[unsigned(count), 1] = one, other
-    return count + wanted
-
-
-@helper
-def _add_side(
-    labels: LabelMap,
-    place: tuple[int, int, int, int, int],
-    step: tuple[int, int],
-    neighbour: int,
-    lanes: int,
-    graph: Graph,
-    counts: tuple[int, int],
-) -> tuple[int, int]:
-    """The edges across one side of a cell: to new seeds, or to a neighbour's children."""
-    (first, row, column, size, split), (down, across) = place, step
-    edges, (node_count, edge_count), last = graph.edges, counts, split - 1
-    for lane in range(split):
-        i, j = lane if across else last * (down > 0), lane if down else last * (across > 0)
-        if neighbour == CERTAIN:
-            other, node_count = node_count, node_count + (lane < lanes)
-            label = labels[unsigned((row + down) * split * size), unsigned(column + across)]
-            y, x = row * split + i + down, column * split + j + across
-            _set_node(graph, other, (y, x), size, labels, seed(label), label)
-        else:
-            other = (neighbour * split + ((i + down) & last)) * split + ((j + across) & last)
-        edge_count = _offer_edge(edges, edge_count, first + i * split + j, other, lane < lanes)
-    return node_count, edge_count
-
-
-@helper
-def _build(labels: LabelMap, size: int, split: int, band: I32x2, graph: Graph) -> None:
-    height, width = labels.shape
-    cell, edges, counts = size * split, graph.edges, (len(band) * split * split, 0)
-    last_row, last_column = (height - 1) // cell, (width - 1) // cell
-    for index in range(len(band)):
-        row, column, first = band[index, ROW], band[index, COLUMN], index * split * split
-        own, anchor, rival = labels[unsigned(row * cell), unsigned(column)], NO_ANCHOR, NO_ANCHOR
-        for i in range(split):
-            for j in range(split):
-                y, x = row * split + i, column * split + j
-                _set_node(graph, first + i * split + j, (y, x), size, labels, UNLABELLED, own)
-
-        # At the picture's edge, the second row or column of children may not exist.
-        high, wide = 1 + (row * cell + size < height), 1 + (column * cell + size < width)
-        place, first_seed = (first, row, column, size, split), counts[0]
-        if column > 0:
-            counts = _add_side(labels, place, (0, -1), band[index, LEFT], high, graph, counts)
-        if row > 0:
-            counts = _add_side(labels, place, (-1, 0), band[index, UP], wide, graph, counts)
-        # Two uncertain cells are joined by the later one.
-        if column < last_column and band[index, RIGHT] == CERTAIN:
-            counts = _add_side(labels, place, (0, 1), CERTAIN, high, graph, counts)
-        if row < last_row and band[index, DOWN] == CERTAIN:
-            counts = _add_side(labels, place, (1, 0), CERTAIN, wide, graph, counts)
-        for node in range(first_seed, counts[0], split):
-            is_own = graph.prior[unsigned(node)] == own
-            anchor, rival = node if is_own else anchor, rival if is_own else node
-        band[index, ANCHOR], band[index, RIVAL] = anchor, rival
-        if split == 2:
-            count = _offer_edge(edges, counts[1], first, first + 1, wide == 2)
-            count = _offer_edge(edges, count, first + 2, first + 3, wide + high == 4)
-            count = _offer_edge(edges, count, first, first + 2, high == 2)
-            counts = counts[0], _offer_edge(edges, count, first + 1, first + 3, wide + high == 4)
-    graph.sizes[0], graph.sizes[1] = counts
-
-
 @kernel
-def build_graph(labels: LabelMap, step: Step, band: I32x2, graph: Graph) -> None:
-    """Fill in the nodes and the 4-connected edges."""
-    if step.split == 2:  # with a constant, the compiler unrolls the loops over children
-        _build(labels, step.cell // 2, signed(2), band, graph)
-    else:
-        _build(labels, step.cell, signed(1), band, graph)
+def flood(graph: Graph, cells: int, split: int, doubtful: U32) -> int:
+    """Hand the seeds' labels on within the prior, which `evidence` drew, and list the edges left.
+
+    Kruskal would take these edges first, and their order cannot matter. One sweep each way reaches
+    nearly every child. Returns the number of edges, and uses `doubtful` as scratch.
+    """
+    count, edges, children = 0, 0, cells * split * split
+    for index in range(cells):
+        doubtful[unsigned(count)] = index
+        count += not _reach(graph, index, split - 1, children)
+    for at in range(count - 1, -1, -1):
+        _reach(graph, signed(doubtful[unsigned(at)]), split - 1, children)
+    for index in doubtful[:count]:
+        for child in range(split * split):
+            node = signed(index) * split * split + child
+            for side in range(SIDES * (graph.parent[node] == UNLABELLED)):
+                other = _neighbour(graph, signed(index), child, side, split, children)
+                entry = graph.parent[other]
+                if entry != _ABSENT and (entry != UNLABELLED or other > node):
+                    graph.edges[edges, 0], graph.edges[edges, 1] = node, other
+                    edges += 1
+    return edges
+
+
+@helper
+def _along(node: int, offset: int, children: int) -> int:
+    """The next node along a side. A seed stands for its whole side."""
+    return node + offset * (node < children)
+
+
+@helper
+def _neighbour(graph: Graph, index: int, child: int, side: int, split: int, children: int) -> int:
+    (down, across), i, j = _WAYS[side], child >> 1, child & 1
+    if 0 <= i + down < split and 0 <= j + across < split:
+        return (index * split + i + down) * split + j + across
+    return _along(graph.facing[index, side], j if down else 2 * i, children)
+
+
+@helper
+def _reach(graph: Graph, index: int, last: int, children: int) -> bool:
+    """Label a cell's children that touch their prior's label. Returns whether all of them do.
+
+    They are a, b above c, d. If the cell is not split, those are one and the same.
+    """
+    _, _, parent, prior, facing, _ = graph
+    a = unsigned(index << 2 * last)
+    b, c, d = a + unsigned(last), a + unsigned(2 * last), a + unsigned(3 * last)
+    if parent[d] == _ABSENT:
+        return False
+    left, right, up, down = facing[index, 0], facing[index, 1], facing[index, 2], facing[index, 3]
+    lower_left, lower_right = _along(left, 2 * last, children), _along(right, 2 * last, children)
+    has_a = _touches(graph, a, left, up)
+    has_b = _touches(graph, b, right, _along(up, last, children))
+    has_c = _touches(graph, c, lower_left, down)
+    has_d = _touches(graph, d, lower_right, _along(down, last, children))
+    has_a, has_b = _shared(has_a, has_b, prior[a] == prior[b])
+    has_c, has_d = _shared(has_c, has_d, prior[c] == prior[d])
+    has_a, has_c = _shared(has_a, has_c, prior[a] == prior[c])
+    has_b, has_d = _shared(has_b, has_d, prior[b] == prior[d])
+    has_a, has_b = _shared(has_a, has_b, prior[a] == prior[b])
+    has_c, has_d = _shared(has_c, has_d, prior[c] == prior[d])
+    parent[a], parent[b] = seed(prior[a] * has_a), seed(prior[b] * has_b)  # 0 is no label
+    parent[c], parent[d] = seed(prior[c] * has_c), seed(prior[d] * has_d)
+    return has_a & has_b & has_c & has_d
+
+
+@helper
+def _touches(graph: Graph, node: int, one: int, other: int) -> bool:
+    wanted = seed(graph.prior[node])
+    return (graph.parent[unsigned(one)] == wanted) | (graph.parent[unsigned(other)] == wanted)
+
+
+@helper
+def _shared(one: bool, other: bool, are_joined: bool) -> tuple[bool, bool]:
+    return one | (other & are_joined), other | (one & are_joined)
 
 
 @helper
@@ -136,33 +187,15 @@ def colour_difference(colours: U8x2, one: int, other: int) -> int:
     return total >> 1
 
 
-@helper
-def _has_free_end(own: int, others: int) -> bool:
-    return (own == UNLABELLED) | (others == UNLABELLED)
-
-
 @kernel
-def propagate(graph: Graph, colours: U8x2, weights: U16, sorting: Sorting) -> None:
-    """Kruskal over the edges. Those that cross the prior, which `evidence` drew, come last.
-
-    The others stay within one label, so their order cannot matter, and they hand labels on at
-    once. Only a child that is cut off from its side is left to go by the nearest colour.
-    """
-    (_, _, parent, prior, edges, sizes), order, doubtful = graph, sorting.order, 0
-    for edge in range(sizes[1]):
-        one, other = edges[edge, 0], edges[edge, 1]
-        # UNLABELLED has every bit set, so `&` hands a label on, and `| blocked` hides it.
-        own, others, blocked = parent[one], parent[other], -signed(prior[one] != prior[other])
-        own, others = own & (others | blocked), others & (own | blocked)
-        parent[one], parent[other] = own, others
-        doubtful = _offer_edge(edges, doubtful, one, other, _has_free_end(own, others))
-    left = 0
-    for edge in range(doubtful):
+def propagate(graph: Graph, count: int, colours: U8x2, weights: U16, sorting: Sorting) -> None:
+    """Kruskal over so many edges. Those that cross the prior come last, by their contrast."""
+    (_, _, parent, prior, _, edges), order = graph, sorting.order
+    for edge in range(count):
         one, other = edges[edge, 0], edges[edge, 1]
         weight = min(1 + colour_difference(colours, one, other), WEIGHT_LEVELS - 1)
-        weights[unsigned(left)] = weight * (prior[one] != prior[other])
-        left = _offer_edge(edges, left, one, other, _has_free_end(parent[one], parent[other]))
-    for rank in range(counting_sort(weights[:left], sorting)):
+        weights[edge] = weight * (prior[one] != prior[other])
+    for rank in range(counting_sort(weights[:count], sorting)):
         join(parent, edges[order[rank], 0], edges[order[rank], 1])
 
 
@@ -170,10 +203,11 @@ def propagate(graph: Graph, colours: U8x2, weights: U16, sorting: Sorting) -> No
 def write_band(labels: LabelMap, cell: int, split: int, band: I32x2, parent: I32) -> None:
     """Store the labels that reached the band's children, on the children's grid."""
     size = cell // split
-    for node in range(len(band) * split * split):
-        label = label_of(parent, node)
-        if label > 0:  # children past the picture's edge have no edges, so they get none
-            last = split - 1
-            index, i, j = node >> 2 * last, node >> 1 & last, node & last
-            y, x = band[index, ROW] * split + i, band[index, COLUMN] * split + j
-            labels[unsigned(y * size), unsigned(x)] = label
+    for index in range(len(band)):
+        y, x = band[index, ROW] * cell, band[index, COLUMN] * split
+        for child in range(split * split):
+            node = index * split * split + child
+            entry = parent[unsigned(node)]
+            label = UNLABELLED - entry if entry < 0 else label_of(parent, node)
+            if label and entry != _ABSENT:
+                labels[unsigned(y + (child >> 1) * size), unsigned(x + (child & 1))] = label

@@ -14,8 +14,9 @@ import numpy as np
 from edgeseg.cost import Cost, Shape
 from edgeseg.native.arrays import Array
 from edgeseg.native.threads import share
-from edgeseg.refinement import band, band_graph, evidence, seams
+from edgeseg.refinement import band, band_graph, evidence, seams, sides
 from edgeseg.refinement.band import Step, Window
+from edgeseg.refinement.band_graph import EDGES_A_CELL, NODES_A_CELL, SIDES
 from edgeseg.refinement.nearest import enlarge, split_rows
 from edgeseg.refinement.refiner import LEAN, Mode, Refiner
 from edgeseg.source.header import Header, Picture
@@ -23,7 +24,7 @@ from edgeseg.source.pixels import WIDEST_SPREAD, nearest_indices
 from edgeseg.structures.counting_sort import Sorting
 
 _FEWEST_CELLS, _MOST_CELLS = 3072, 32768
-_BYTES_A_CELL = 4 * band.COLUMNS + 8 * evidence.SIDES + 34 * band_graph.MOST_NODES_A_CELL
+_BYTES_A_CELL = 4 * (band.COLUMNS + SIDES) + 8 * sides.SUMS + 20 * NODES_A_CELL + 14 * EDGES_A_CELL
 
 
 class Workspace:
@@ -31,14 +32,14 @@ class Workspace:
 
     def __init__(self, shape: Shape, lean: bool) -> None:
         cells = _capacity(shape, lean)
-        nodes = band_graph.MOST_NODES_A_CELL * cells + 1  # and one for an unwanted offer
+        nodes, edges = NODES_A_CELL * cells, EDGES_A_CELL * cells
         self.band = np.empty((cells, band.COLUMNS), np.int32)
         ys, xs, parent, prior = np.empty((4, nodes), np.int32)
-        edges, sizes = np.empty((nodes, 2), np.uint32), np.empty(2, np.int32)
-        self.graph = band_graph.Graph(ys, xs, parent, prior, edges, sizes)
-        self.colours, self.weights = np.empty((nodes, 4), np.uint8), np.empty(nodes, np.uint16)
-        self.sorting = Sorting.empty(band_graph.WEIGHT_LEVELS, nodes)
-        self.sides = np.empty((cells, evidence.SIDES), np.int64)
+        facing, ends = np.empty((cells, SIDES), np.int32), np.empty((edges, 2), np.uint32)
+        self.graph = band_graph.Graph(ys, xs, parent, prior, facing, ends)
+        self.colours, self.weights = np.empty((nodes, 4), np.uint8), np.empty(edges, np.uint16)
+        self.sorting = Sorting.empty(band_graph.WEIGHT_LEVELS, edges)
+        self.sides, self.table = np.empty((cells, sides.SUMS), np.int64), evidence.empty_table()
         self.row = np.empty(shape[1] + 1, np.int32)
 
 
@@ -52,6 +53,7 @@ class Cascade(Refiner):
     def cost(self, header: Header, coarse: Shape) -> Cost:
         height, width = shape = header.shape
         workspace = _capacity(shape, self.lean) * _BYTES_A_CELL + 8 * width + header.reading_bytes
+        workspace += evidence.TABLE_BYTES
         # A photo's boundaries are some ten times as long as its side.
         band_seconds = sum(1 / step.cell * step.split for step in steps(shape, coarse))
         seconds = 0.35e-9 * height * width + 1.05e-6 * (height * width) ** 0.5 * band_seconds
@@ -131,14 +133,16 @@ def _refine_window(
     graph, flags = work.graph, band.flag_rows(-(-labels.shape[1] // step.cell))
     cells = work.band[: band.mark_band(labels, step.cell, window, flags, work.row, work.band)]
     if len(cells):
-        band_graph.build_graph(labels, step, cells, graph)
-        ys, xs, colours = (each[: graph.sizes[0]] for each in (graph.ys, graph.xs, work.colours))
+        nodes = band_graph.build_graph(labels, step, cells, graph)
+        ys, xs, colours = (each[:nodes] for each in (graph.ys, graph.xs, work.colours))
         picture.sample(ys, xs, min(size // 2, WIDEST_SPREAD), colours)
-        evidence.share_anchors(cells, step.split**2, graph.prior)
-        evidence.pool_colours(cells, step.split**2, colours, graph.prior, work.sides)
-        evidence.weigh(labels, step, cells, shapes, colours, work.sides, graph.prior)
-        evidence.follow_clear_colours(cells, step.split**2, colours, graph.prior)
-        band_graph.propagate(graph, colours, work.weights, work.sorting)
+        sides.share_anchors(cells, step.split**2, graph.prior)
+        sides.pool_colours(cells, step.split**2, colours, graph.prior, work.sides)
+        seen = evidence.Colours(colours.view(np.uint32)[:, 0], work.sides)
+        evidence.weigh(labels, step, cells, shapes, seen, work.table, graph.prior)
+        sides.follow_clear_colours(cells, step.split**2, colours, graph.prior)
+        edges = band_graph.flood(graph, len(cells), step.split, work.sorting.order)
+        band_graph.propagate(graph, edges, colours, work.weights, work.sorting)
     _split(labels, step, *window, work)
     band_graph.write_band(labels, *step, cells, graph.parent)
 

@@ -2,6 +2,9 @@
 
 One pixel's colour says little on a weak edge. So each side's colour is pooled along the outline,
 and weighed against a smooth outline, which wins where the sides look alike.
+
+What is known of some cells is first copied into a table, with a column for each. The arithmetic
+then runs along its rows, on several cells at once.
 """
 
 from typing import NamedTuple
@@ -9,16 +12,20 @@ from typing import NamedTuple
 import numpy as np
 
 from edgeseg.native import helper, kernel
-from edgeseg.native.arrays import I32, I32x2, I64x2, LabelMap, U8x2
-from edgeseg.native.casts import signed, single, unsigned
-from edgeseg.refinement.band import ANCHOR, CERTAIN, COLUMN, DOWN, LEFT, RIVAL, ROW, Step
-from edgeseg.refinement.band_graph import NO_ANCHOR, colour_difference
+from edgeseg.native.arrays import I32, U32, Array, I32x2, I64x2, LabelMap
+from edgeseg.native.casts import narrow, signed, single, unsigned
+from edgeseg.refinement.band import COLUMN, ROW, Step
 
-SIDES = 4  # columns of the table of pooled colours
-_ANCHOR_WEIGHT = 4  # as much as all the children, of which some lie on the other side
 _NOISE = 200  # a squared distance between colours that tells nothing
-_CLEARLY = 24  # a difference of colour that noise doesn't reach
-_NEARER = 14  # times nearer to one side than the sides are to each other
+_AT_ONCE = 136  # cells. The table fits the first cache, and its rows fall in different sets of it.
+# Rows of the table.
+_LAST, _COARSE = 0, 9  # the 3×3 labels round the cell in each grid, and later their votes
+_OWN, _RIVAL = 18, 19
+_DOWN, _ACROSS = 20, 21  # from the middle of its coarse cell, in `_PLACE_UNIT`s
+_MINE, _THEIRS = 22, 24  # each side's pooled colour, in two halves
+_CHILD = 26  # one child's colour, and later its label
+_PLACE_UNIT = 1 << 20
+TABLE_BYTES = 4 * (_CHILD + 1) * _AT_ONCE
 # The numbers of `Shapes`, tuned on the pictures that the edge networks learn from, and on
 # drawn junctions.
 _FIRST_STEP = 1.8, 2.1, 0.6, 0.5, 2e-5
@@ -47,58 +54,61 @@ class Shapes(NamedTuple):
         return cls(coarse, *(_FIRST_STEP if is_first else _LATER_STEPS if cell > 2 else _LAST_STEP))
 
 
-@helper
-def _summable(colours: U8x2, node: int) -> int:
-    """Three channels and a count, 16 bits each."""
-    colour = colours[unsigned(node)]
-    return signed(colour[0]) | signed(colour[1]) << 16 | signed(colour[2]) << 32 | 1 << 48
+class Colours(NamedTuple):
+    """What a band's colours say."""
+
+    of_nodes: U32
+    sides: I64x2  # from `sides.pool_colours`
 
 
-@helper
-def _seed_colour(colours: U8x2, seed: int) -> int:
-    return _summable(colours, max(seed, 0)) * _ANCHOR_WEIGHT * (seed != NO_ANCHOR)
-
-
-@kernel
-def share_anchors(band: I32x2, children: int, prior: I32) -> None:
-    """A cell in a corner has no seed beside it, so it takes that of a neighbour on its side."""
-    for index in range(len(band)):
-        for link in range(LEFT, (DOWN + 1) * (band[index, ANCHOR] == NO_ANCHOR)):
-            beside = band[index, link]
-            if beside != CERTAIN and prior[beside * children] == prior[index * children]:
-                band[index, ANCHOR] = max(band[index, ANCHOR], band[beside, ANCHOR])
+def empty_table() -> Array:
+    """One thread's room for `weigh`."""
+    return np.zeros((_CHILD + 1, _AT_ONCE), np.int32)
 
 
 @kernel
-def pool_colours(band: I32x2, children: int, colours: U8x2, prior: I32, sides: I64x2) -> None:
-    """Sum the colours within two cells: in column 0 for a cell's own side, and 1 for the other."""
-    for index in range(len(band)):
-        total = _seed_colour(colours, band[index, ANCHOR])
-        for node in range(index * children, (index + 1) * children):
-            total += _summable(colours, node) * (1 if children > 1 else 4)
-        sides[index, 0], sides[index, 1] = total, _seed_colour(colours, band[index, RIVAL])
-    for source, target in ((0, 2), (2, 0)):
-        for index in range(len(band)):
-            own, other = sides[index, source], sides[index, source + 1]
-            for link in range(LEFT, DOWN + 1):
-                beside, is_there = max(band[index, link], 0), -signed(band[index, link] != CERTAIN)
-                is_rival = prior[unsigned(beside * children)] != prior[index * children]
-                own += sides[unsigned(beside), unsigned(source + is_rival)] & is_there
-                other += sides[unsigned(beside), unsigned(source + 1 - is_rival)] & is_there
-            sides[index, target], sides[index, target + 1] = own, other
+def weigh(
+    labels: LabelMap,
+    step: Step,
+    band: I32x2,
+    shapes: Shapes,
+    colours: Colours,
+    table: I32x2,
+    prior: I32,
+) -> None:
+    """Give each child the label, its cell's or a neighbour's, that the evidence is for."""
+    children, last = step.split * step.split, step.split - 1
+    down = step.cell * shapes.coarse.shape[0] / labels.shape[0]
+    across = step.cell * shapes.coarse.shape[1] / labels.shape[1]
+    for start in range(0, len(band), _AT_ONCE):
+        cells = band[start : start + _AT_ONCE]
+        _copy_last(labels, step.cell, cells, table)
+        if shapes.coarse_weight:
+            _copy_coarse(shapes.coarse, down, across, cells, table)
+        _copy_sides(colours.sides[start:], len(cells), table)
+        _find_rivals(len(cells), table)
+        _count_votes(_OWN if shapes.coarse_weight else _COARSE, len(cells), table)
+        for child in range(children):
+            own, first = table[_CHILD], start * children + child
+            for index in range(len(cells)):
+                own[index] = colours.of_nodes[unsigned(first + index * children)]
+            lower, later = (2 * (child >> 1) - 1) * last, (2 * (child & 1) - 1) * last
+            _choose(shapes, (lower, later), (down, across), len(cells), table)
+            for index in range(len(cells)):
+                prior[unsigned(first + index * children)] = own[index]
 
 
 @helper
-def _mean(total: int) -> Triple:
-    share = single(1) / single(max(total >> 48, 1))
-    red, green, blue = total & 0xFFFF, total >> 16 & 0xFFFF, total >> 32 & 0xFFFF
-    return single(red) * share, single(green) * share, single(blue) * share
-
-
-@helper
-def _squared_distance(one: Triple, other: Triple) -> float:
-    red, green, blue = one[0] - other[0], one[1] - other[1], one[2] - other[2]
-    return red * red + green * green + blue * blue
+def _copy_nine(
+    grid: I32x2,
+    ys: tuple[int, int, int],
+    xs: tuple[int, int, int],
+    table: I32x2,
+    at: tuple[int, int],
+) -> None:
+    for y in range(3):
+        for x in range(3):
+            table[at[0] + 3 * y + x, at[1]] = grid[ys[y], xs[x]]
 
 
 @helper
@@ -108,38 +118,124 @@ def _three_round(at: int, size: int, pitch: int) -> tuple[int, int, int]:
 
 
 @helper
-def _row_votes(row: I32, xs: tuple[int, int, int], own: int, rival: int) -> Triple:
-    left, middle, right = row[xs[0]], row[xs[1]], row[xs[2]]
-    return (
-        single(signed(left == own) - signed(left == rival)),
-        single(signed(middle == own) - signed(middle == rival)),
-        single(signed(right == own) - signed(right == rival)),
-    )
+def _copy_last(labels: LabelMap, cell: int, cells: I32x2, table: I32x2) -> None:
+    rows, columns = -(-labels.shape[0] // cell), -(-labels.shape[1] // cell)
+    for index in range(len(cells)):
+        ys = _three_round(cells[index, ROW], rows, cell)
+        _copy_nine(
+            labels, ys, _three_round(cells[index, COLUMN], columns, 1), table, (_LAST, index)
+        )
 
 
 @helper
-def _votes(
-    grid: I32x2, ys: tuple[int, int, int], xs: tuple[int, int, int], own: int, rival: int
-) -> tuple[Triple, Triple, Triple]:
-    """3×3 cells: 1 for the own label, and -1 for the rival."""
-    upper, lower = _row_votes(grid[ys[0]], xs, own, rival), _row_votes(grid[ys[2]], xs, own, rival)
-    return upper, _row_votes(grid[ys[1]], xs, own, rival), lower
+def _copy_coarse(coarse: I32x2, down: float, across: float, cells: I32x2, table: I32x2) -> None:
+    height, width = coarse.shape
+    for index in range(len(cells)):
+        y, x = (cells[index, ROW] + 0.5) * down, (cells[index, COLUMN] + 0.5) * across
+        row, column = min(int(y), height - 1), min(int(x), width - 1)
+        ys, xs = _three_round(row, height, 1), _three_round(column, width, 1)
+        _copy_nine(coarse, ys, xs, table, (_COARSE, index))
+        table[_DOWN, index] = (y - row - 0.5) * _PLACE_UNIT
+        table[_ACROSS, index] = (x - column - 0.5) * _PLACE_UNIT
 
 
 @helper
-def _rival(grid: LabelMap, ys: tuple[int, int, int], xs: tuple[int, int, int], own: int) -> int:
-    """The commonest other label round a cell.
+def _copy_sides(sides: I64x2, count: int, table: I32x2) -> None:
+    for index in range(count):
+        mine, theirs = sides[index, 0], sides[index, 1]
+        table[_MINE, index], table[_MINE + 1, index] = mine, mine >> 32
+        table[_THEIRS, index], table[_THEIRS + 1, index] = theirs, theirs >> 32
+
+
+@helper
+def _find_rivals(count: int, table: I32x2) -> None:
+    """The commonest other label beside each cell.
 
     A blend of two regions may have the colour of a third, whose tip must not creep in between.
     """
-    rival = own
-    for y, x in ((ys[0], xs[1]), (ys[2], xs[1]), (ys[1], xs[0]), (ys[1], xs[2])):
-        label = signed(grid[y, x])
-        if label != own and rival != own and label != rival:
-            upper, middle, lower = _votes(grid, ys, xs, label, rival)
-            label = label if sum(upper) + sum(middle) + sum(lower) > 0 else rival
-        rival = rival if label == own else label
-    return rival
+    owns, rivals = table[_OWN], table[_RIVAL]
+    for index in range(count):
+        owns[index] = rivals[index] = table[_LAST + 4, index]
+    for side in (1, 7, 3, 5):
+        for index in range(count):
+            label, own, rival, lead = table[_LAST + side, index], owns[index], rivals[index], 0
+            for place in range(9):
+                lead += _vote(table[_LAST + place, index], label, rival)
+            is_better = (label != own) & ((rival == own) | (narrow(lead) > 0))
+            rivals[index] = label if is_better else rival
+
+
+@helper
+def _vote(label: int, own: int, rival: int) -> int:
+    return narrow(signed(label == own) - signed(label == rival))
+
+
+@helper
+def _count_votes(rows: int, count: int, table: I32x2) -> None:
+    """In the first rows, a cell's own label becomes 1, its rival -1, and any other 0."""
+    for row in range(rows):
+        votes = table[row]
+        for index in range(count):
+            votes[index] = _vote(votes[index], table[_OWN, index], table[_RIVAL, index])
+
+
+@helper
+def _choose(
+    shapes: Shapes, corner: tuple[int, int], size: tuple[float, float], count: int, table: I32x2
+) -> None:
+    """For the child in one corner of each cell, whose `size` is in coarse cells."""
+    last_y, last_x = single(corner[0] * shapes.off_centre), single(corner[1] * shapes.off_centre)
+    coarse_y, coarse_x = single(corner[0] * size[0] / 4), single(corner[1] * size[1] / 4)
+    for index in range(count):
+        lean = _lean_by_colour(shapes, table, index)
+        lean += single(shapes.last_weight) * _smoothed(table, _LAST, index, last_y, last_x)
+        y = coarse_y + single(table[_DOWN, index]) * single(1 / _PLACE_UNIT)
+        x = coarse_x + single(table[_ACROSS, index]) * single(1 / _PLACE_UNIT)
+        lean += single(shapes.coarse_weight) * _smoothed(table, _COARSE, index, y, x)
+        own, rival = table[_OWN, index], table[_RIVAL, index]
+        table[_CHILD, index] = own if lean >= 0 else rival
+
+
+@helper
+def _lean_by_colour(shapes: Shapes, table: I32x2, index: int) -> float:
+    packed = table[_CHILD, index]
+    colour = _field(packed, 0, 8), _field(packed, 8, 8), _field(packed, 16, 8)
+    mine, theirs = _mean(table, _MINE, index), _mean(table, _THEIRS, index)
+    apart = _squared_distance(mine, theirs)
+    apart += single(_NOISE) if table[_THEIRS + 1, index] else single(np.inf)
+    gain = single(1) + min(apart, single(1e5)) * single(shapes.contrast)
+    near, far = _squared_distance(colour, mine), _squared_distance(colour, theirs)
+    return gain * (far - near) / (single(shapes.spread) * (far + near) + apart)
+
+
+@helper
+def _field(packed: int, shift: int, bits: int) -> float:
+    return single(narrow(packed >> shift & (1 << bits) - 1))
+
+
+@helper
+def _mean(table: I32x2, row: int, index: int) -> Triple:
+    low, high = table[row, index], table[row + 1, index]
+    share = single(1) / max(_field(high, 16, 16), single(1))
+    return _field(low, 0, 16) * share, _field(low, 16, 16) * share, _field(high, 0, 16) * share
+
+
+@helper
+def _squared_distance(one: Triple, other: Triple) -> float:
+    red, green, blue = one[0] - other[0], one[1] - other[1], one[2] - other[2]
+    return red * red + green * green + blue * blue
+
+
+@helper
+def _smoothed(table: I32x2, row: int, index: int, down: float, across: float) -> float:
+    upper, middle = _line(table, row, index, across), _line(table, row + 3, index, across)
+    return _spline((upper, middle, _line(table, row + 6, index, across)), down)
+
+
+@helper
+def _line(table: I32x2, row: int, index: int, off: float) -> float:
+    left, middle, right = table[row, index], table[row + 1, index], table[row + 2, index]
+    return _spline((single(left), single(middle), single(right)), off)
 
 
 @helper
@@ -148,92 +244,3 @@ def _spline(values: Triple, off: float) -> float:
     half = single(0.5)
     before, after = half * (half - off) * (half - off), half * (half + off) * (half + off)
     return values[1] + before * (values[0] - values[1]) + after * (values[2] - values[1])
-
-
-@helper
-def _smoothed(votes: tuple[Triple, Triple, Triple], down: float, across: float) -> float:
-    rows = _spline(votes[0], across), _spline(votes[1], across), _spline(votes[2], across)
-    return _spline(rows, down)
-
-
-@helper
-def _weigh(
-    labels: LabelMap,
-    step: tuple[int, int],
-    band: I32x2,
-    shapes: Shapes,
-    colours: U8x2,
-    sides: I64x2,
-    prior: I32,
-) -> None:
-    (cell, split), (height, width) = step, shapes.coarse.shape
-    rows, columns = -(-labels.shape[0] // cell), -(-labels.shape[1] // cell)
-    down, across = cell * height / labels.shape[0], cell * width / labels.shape[1]
-    for index in range(len(band)):
-        row, column = band[index, ROW], band[index, COLUMN]
-        ys, xs = _three_round(row, rows, cell), _three_round(column, columns, 1)
-        own = signed(labels[ys[1], xs[1]])
-        rival = _rival(labels, ys, xs, own)
-        last = _votes(labels, ys, xs, own, rival)
-        coarse_y = coarse_x = 0
-        coarse = last
-        if shapes.coarse_weight:
-            coarse_y = min(int((row + 0.5) * down), height - 1)
-            coarse_x = min(int((column + 0.5) * across), width - 1)
-            ys, xs = _three_round(coarse_y, height, 1), _three_round(coarse_x, width, 1)
-            coarse = _votes(shapes.coarse, ys, xs, own, rival)
-        mine, theirs = _mean(sides[index, 0]), _mean(sides[index, 1])
-        apart = _squared_distance(mine, theirs) + single(_NOISE if sides[index, 1] else np.inf)
-        gain = single(1) + min(apart, single(1e5)) * single(shapes.contrast)
-        for child in range(split * split):
-            node = unsigned(index * split * split + child)
-            lower, later = (2 * (child >> 1) - 1) * (split - 1), (2 * (child & 1) - 1) * (split - 1)
-            colour = single(colours[node, 0]), single(colours[node, 1]), single(colours[node, 2])
-            near, far = _squared_distance(colour, mine), _squared_distance(colour, theirs)
-            lean = gain * (far - near) / (single(shapes.spread) * (far + near) + apart)
-            by_last = _smoothed(
-                last, single(lower * shapes.off_centre), single(later * shapes.off_centre)
-            )
-            lean += single(shapes.last_weight) * by_last
-            if shapes.coarse_weight:
-                off_y = single((row + 0.5 + lower / 4) * down - coarse_y - 0.5)
-                off_x = single((column + 0.5 + later / 4) * across - coarse_x - 0.5)
-                lean += single(shapes.coarse_weight) * _smoothed(coarse, off_y, off_x)
-            prior[node] = own if lean >= 0 else rival
-
-
-@kernel
-def weigh(
-    labels: LabelMap,
-    step: Step,
-    band: I32x2,
-    shapes: Shapes,
-    colours: U8x2,
-    sides: I64x2,
-    prior: I32,
-) -> None:
-    """Give each child the label, its cell's or a neighbour's, that the evidence is for."""
-    if step.split == 2:  # with a constant, the compiler unrolls the loop over children
-        _weigh(labels, (step.cell, signed(2)), band, shapes, colours, sides, prior)
-    else:
-        _weigh(labels, (step.cell, signed(1)), band, shapes, colours, sides, prior)
-
-
-@kernel
-def follow_clear_colours(band: I32x2, children: int, colours: U8x2, prior: I32) -> None:
-    """No smoothing may overrule a child that plainly has one side's colour, as in a drawing."""
-    for index in range(len(band)):
-        anchor = band[index, ANCHOR]
-        if anchor == NO_ANCHOR:
-            continue
-        rival = anchor if band[index, RIVAL] == NO_ANCHOR else band[index, RIVAL]
-        for link in range(LEFT, DOWN + 1):
-            neighbour = band[index, link]
-            seen = band[unsigned(index if neighbour == CERTAIN else neighbour), ANCHOR]
-            seen = anchor if seen == NO_ANCHOR else seen
-            rival = seen if prior[unsigned(seen)] != prior[unsigned(anchor)] else rival
-        spare = colour_difference(colours, anchor, rival) - _CLEARLY
-        for node in range(index * children, (index + (spare > 0)) * children):
-            for seed in (anchor, rival):
-                is_same = _NEARER * colour_difference(colours, node, seed) < spare
-                prior[unsigned(node)] = prior[unsigned(seed if is_same else node)]
