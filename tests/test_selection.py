@@ -1,5 +1,7 @@
 import io
 import pickle
+import struct
+import zlib
 
 import numpy as np
 import pytest
@@ -154,6 +156,24 @@ def test_a_cutout_is_cropped_or_put_on_another_ground(tmp_path):
         assert np.array_equal(Image.open(tmp_path / "out.png"), chosen.cutout(**options))
     with pytest.raises(edgeseg.OptionError, match="blur"):
         chosen.cutout(background="blurry")
+
+
+@pytest.mark.parametrize("background", [None, "blur"])
+def test_a_cutout_in_many_strips_is_one_sound_png_on_any_threads(background, tmp_path):
+    image, files = TABLE.repeat(3, axis=0).repeat(3, axis=1), []
+    for cores in (1, 4):
+        chosen = edgeseg.select(image, edgeseg.Profile(cores=cores), points=[(540, 600)])
+        chosen.save_cutout(tmp_path / "out.png", background=background)
+        files.append((tmp_path / "out.png").read_bytes())
+    saved, expected = Image.open(io.BytesIO(files[0])), chosen.cutout(background=background)
+    assert files[0] == files[1] and np.array_equal(saved, expected)
+    pieces, at = [], 8
+    while at < len(files[0]):
+        size, kind = struct.unpack_from(">I4s", files[0], at)
+        pieces += [files[0][at + 8 : at + 8 + size]] * (kind == b"IDAT")
+        at += size + 12
+    # Pillow stops at the last pixel, but zlib checks the ending and its checksum.
+    assert len(zlib.decompress(b"".join(pieces))) == len(expected.tobytes()) + expected.height
 
 
 def test_a_notebook_shows_the_overlay():

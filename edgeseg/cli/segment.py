@@ -124,7 +124,7 @@ def _segment_video(path: str, outputs: Outputs, args: argparse.Namespace) -> int
 
 def _segment_images(args: argparse.Namespace) -> int:
     batch, resume = _batch(args)
-    if len(batch) > 1:
+    if len(batch) > 1:  # holds less than trimming between images, but lasts for the whole process
         resident.return_large_blocks()
     failed = False
     items = run_batch(batch, None, args.jobs, resume, args.force, args.export, **run_options(args))

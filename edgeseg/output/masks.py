@@ -54,7 +54,7 @@ def write_mask(path: PathLike, mask: Array, like: PathLike | None = None) -> Non
     if mask.dtype == bool or (mask.dtype == np.uint8 and not palette):
         white = np.uint8(255 if mask.dtype == bool else 1)
         with replacing(path) as file:
-            write_colour_png(file, (*mask.shape, 1), (mask[r] * white for r in strips(mask.shape)))
+            write_colour_png(file, (*mask.shape, 1), lambda r: mask[r] * white, strips(mask.shape))
         return
     if is_coloured and mask.dtype == np.int32:
         image = Image.frombytes("RGB", mask.shape[::-1], mask.astype("<i4").data, "raw", "BGRX")

@@ -5,21 +5,24 @@ a run is its first pixel, then copies of the two bytes before, in deflate's fixe
 """
 
 import functools
+import itertools
 import os
 import struct
 import zlib
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import IO, Annotated
 
 import numpy as np
 
 from edgeseg.native import helper, kernel
 from edgeseg.native.arrays import I64, U8, Array, ArraySpec, I64x2
+from edgeseg.native.threads import run_all
 from edgeseg.refinement.runs import run_stop
 from edgeseg.source.pixels import strip_pixels, strips
 
 SIGNATURE = b"\x89PNG\r\n\x1a\n"
 _ConstU16x2 = Annotated[Array, ArraySpec(("uint16",), 2, readonly=True)]
+_ZLIB_HEADER, _LAST_BLOCK = b"\x78\x01", b"\x01\0\0\xff\xff"  # which is empty
 _ADLER_MODULUS = 65521
 _LONGEST_COPY = 129  # pixels
 _COPIES = 256  # the code of a copy of n pixels comes this far after that of the byte n
@@ -43,20 +46,38 @@ def write_png(file: IO[bytes], labels: Array, keyword: str, text: str) -> None:
     _write_chunk(file, b"IEND", b"")
 
 
-def write_colour_png(file: IO[bytes], shape: tuple[int, ...], blocks: Iterable[Array]) -> None:
-    """Write 8-bit grey, RGB or RGBA of (h, w, bands) from its strips. Pillow needs all at once."""
+def write_colour_png(
+    file: IO[bytes],
+    shape: tuple[int, ...],
+    read: Callable[[slice], Array],
+    parts: Iterable[slice],
+    threads: int = 1,
+) -> None:
+    """Write 8-bit grey, RGB or RGBA of (h, w, bands), reading those ranges of rows.
+
+    Pillow needs the whole picture at once, and uses one thread.
+    """
     height, width, bands = shape
-    file.write(SIGNATURE)
-    kind = {1: 0, 3: 2, 4: 6}[bands]
-    _write_chunk(file, b"IHDR", struct.pack(">IIBBBBB", width, height, 8, kind, 0, 0, 0))
-    packer = zlib.compressobj(1, strategy=zlib.Z_RLE)
-    for block in blocks:
-        values = block.reshape(len(block), -1)
-        lines = np.ones((len(block), 1 + width * bands), np.uint8)  # filter 1: less the last pixel
+
+    def deflated(rows: slice) -> tuple[bytes, int, int]:
+        """Blocks that can follow any others, and the checksum and length of what they hold."""
+        values = read(rows).reshape(-1, width * bands)
+        lines = np.ones((len(values), 1 + width * bands), np.uint8)  # filter 1: less the last pixel
         lines[:, 1 : 1 + bands] = values[:, :bands]
         np.subtract(values[:, bands:], values[:, :-bands], out=lines[:, 1 + bands :])
-        _write_chunk(file, b"IDAT", packer.compress(lines.data))
-    _write_chunk(file, b"IDAT", packer.flush())
+        packer = zlib.compressobj(1, wbits=-zlib.MAX_WBITS, strategy=zlib.Z_RLE)
+        packed = packer.compress(lines.data) + packer.flush(zlib.Z_SYNC_FLUSH)
+        return packed, zlib.adler32(lines.data), lines.size
+
+    file.write(SIGNATURE)
+    kind, checksum = {1: 0, 3: 2, 4: 6}[bands], zlib.adler32(b"")
+    _write_chunk(file, b"IHDR", struct.pack(">IIBBBBB", width, height, 8, kind, 0, 0, 0))
+    _write_chunk(file, b"IDAT", _ZLIB_HEADER)
+    for some in itertools.batched(parts, threads, strict=False):
+        for packed, own, size in run_all((functools.partial(deflated, r) for r in some), threads):
+            _write_chunk(file, b"IDAT", packed)
+            checksum = zlib.adler32_combine(checksum, own, size)
+    _write_chunk(file, b"IDAT", _LAST_BLOCK + checksum.to_bytes(4))
     _write_chunk(file, b"IEND", b"")
 
 

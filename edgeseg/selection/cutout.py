@@ -1,6 +1,7 @@
 """An object's own colours under its alpha, alone or on another ground, a strip at a time."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
+from typing import IO, NamedTuple
 
 import numpy as np
 from PIL import Image
@@ -9,7 +10,9 @@ from edgeseg.downsample import downsample
 from edgeseg.native import helper, kernel
 from edgeseg.native.arrays import Array, F32x2, U8x2, U8x3
 from edgeseg.native.casts import single
+from edgeseg.native.threads import share
 from edgeseg.output.pictures import Colour, copy_colours, rgb_of
+from edgeseg.output.png import write_colour_png
 from edgeseg.planning.recipe import scaled_shape
 from edgeseg.selection.frames import Frame, Sketch
 from edgeseg.source.header import Picture
@@ -19,7 +22,7 @@ from edgeseg.structures.colour import blur
 
 Ground = Callable[[Frame], Array]  # a part of a background as (h, w, 3 or 4) uint8
 _BLOCK, _REACHES = 8, (6, 24)  # pixels that share their surroundings, and how far those are sought
-_STRIP = 1 << 18
+_STRIP, _BYTES_A_PIXEL = 1 << 18, 40
 _BLURRED_SIDE, _BLUR = 256, 3.5  # a blurred ground is made this long, with that deviation
 
 
@@ -33,15 +36,51 @@ def ground_for(background: Colour | None, picture: Picture, alpha: Sketch) -> Gr
     return lambda part: np.broadcast_to(colour, (*part.shape, 3))
 
 
-def cutout_strips(
-    picture: Picture, alpha: Sketch, frame: Frame, ground: Ground | None
-) -> Iterator[tuple[slice, Array]]:
-    """Some rows of the frame, and their (n, w, 4) RGBA. Clear pixels are black: nothing leaks."""
-    for rows in strips(frame.shape, max(_STRIP, 8 * _BLOCK * frame.shape[1])):
+class Cutout(NamedTuple):
+    """The part in `frame`: RGBA, or RGB if it has a ground. Strips are made side by side."""
+
+    picture: Picture
+    alpha: Sketch
+    frame: Frame
+    ground: Ground | None
+
+    @property
+    def thread_bytes(self) -> int:
+        """What each thread holds as it makes and compresses a strip."""
+        return _BYTES_A_PIXEL * self._strip_pixels
+
+    def image(self, threads: int) -> Image.Image:
+        """As one picture."""
+        canvas, image = shared_image("RGB" if self.ground else "RGBA", self.frame.shape[::-1])
+        share(lambda _worker, rows: self._paint(rows, canvas[rows]), self._strips, threads)
+        return image
+
+    def write_png(self, file: IO[bytes], threads: int) -> None:
+        """Without ever holding all of it."""
+
+        def read(rows: slice) -> Array:
+            rgba, image = shared_image("RGB", (self.frame.shape[1], rows.stop - rows.start))
+            self._paint(rows, rgba)
+            return np.asarray(image) if self.ground else rgba
+
+        shape = *self.frame.shape, 3 if self.ground else 4
+        write_colour_png(file, shape, read, self._strips, threads)
+
+    @property
+    def _strip_pixels(self) -> int:
+        return max(_STRIP, 8 * _BLOCK * self.frame.shape[1])
+
+    @property
+    def _strips(self) -> list[slice]:
+        return list(strips(self.frame.shape, self._strip_pixels))
+
+    def _paint(self, rows: slice, rgba: Array) -> None:
+        picture, alpha, frame, ground = self
         part = frame._replace(top=frame.top + rows.start, bottom=frame.top + rows.stop)
-        rgba = np.zeros((*part.shape, 4), np.uint8)
         if ground:
             copy_colours(ground(part)[..., :3], rgba)
+        else:
+            rgba.fill(0)  # clear pixels are black, so nothing of the photo leaks
         if shown := part.overlap(alpha.frame):
             seen = shown.grown(_REACHES[-1], _REACHES[-1], alpha.frame)
             colours = np.empty((*seen.shape, 4), np.uint8)
@@ -50,15 +89,6 @@ def cutout_strips(
             shares = np.ascontiguousarray(alpha.values[seen.inside(alpha.frame).slices])
             places = shown.inside(seen), shown.inside(part)
             _lay_object(colours, shares, *places, np.empty((2, 4), np.float32), rgba)
-        yield rows, rgba
-
-
-def joined(frame: Frame, parts: Iterator[tuple[slice, Array]], is_clear: bool) -> Image.Image:
-    """Those strips as one RGBA picture, or else as RGB."""
-    canvas, image = shared_image("RGBA" if is_clear else "RGB", frame.shape[::-1])
-    for rows, rgba in parts:
-        canvas[rows] = rgba
-    return image
 
 
 def _blurred(picture: Picture, alpha: Sketch) -> Ground:
@@ -87,8 +117,8 @@ def _find_sides(colours: U8x3, alpha: U8x2, top: int, left: int, means: F32x2) -
         step = reach // 3
         for y in range(max(top - reach, 0), min(top + _BLOCK + reach, len(alpha)), step):
             for x in range(max(left - reach, 0), min(left + _BLOCK + reach, alpha.shape[1]), step):
-                share = single(alpha[y, x]) / single(255)
-                for side, part in ((0, share), (1, single(1) - share)):
+                solid = single(alpha[y, x]) / single(255)
+                for side, part in ((0, solid), (1, single(1) - solid)):
                     weight = (part * part) ** 4 + single(1e-9)
                     for channel in range(3):
                         means[side, channel] += weight * colours[y, x, channel]
@@ -121,11 +151,11 @@ def _lay_object(
                         if not has_means:
                             _find_sides(colours, alpha, top, left, means)
                             has_means = True
-                        share = single(alpha[y, x]) / single(255)
-                        cover = share if pixel[3] else single(1)  # on a ground, or on nothing
+                        solid = single(alpha[y, x]) / single(255)
+                        cover = solid if pixel[3] else single(1)  # on a ground, or on nothing
                         for channel in range(3):
                             front, back = means[0, channel], means[1, channel]
-                            front += share * (own[channel] - back - share * (front - back))
+                            front += solid * (own[channel] - back - solid * (front - back))
                             front = cover * min(max(front, 0), 255) + (1 - cover) * pixel[channel]
                             pixel[channel] = front + single(0.5)
                         pixel[3] = max(pixel[3], alpha[y, x])

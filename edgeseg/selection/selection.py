@@ -2,7 +2,6 @@
 
 import dataclasses
 import functools
-from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -14,8 +13,8 @@ from edgeseg.enlarging import CheckUpright, Sharpen
 from edgeseg.errors import BudgetError, ImageError, OptionError
 from edgeseg.native.arrays import Array
 from edgeseg.output.defaults import PREVIEW_SIDE, TOLERANCE, YELLOW
-from edgeseg.output.png import write_colour_png
 from edgeseg.pipeline import Job
+from edgeseg.planning import machine
 from edgeseg.planning.options import Options
 from edgeseg.planning.plan import Plan
 from edgeseg.planning.planner import Planner
@@ -31,7 +30,7 @@ from edgeseg.source.pillow import UPRIGHT
 from edgeseg.source.pixels import strips
 from edgeseg.source.rough import RoughMask
 lazy from edgeseg.output import masks, outlines, pictures
-lazy from edgeseg.selection.cutout import cutout_strips, ground_for, joined
+lazy from edgeseg.selection.cutout import Cutout, ground_for
 lazy from edgeseg.selection.overlay import selection_overlay
 
 _GUESS_PIXELS = 400_000
@@ -122,7 +121,8 @@ class Selection:
         `crop` keeps only the box round it. With a `background`, which is a colour or "blur", the
         result is RGB.
         """
-        return joined(*self._cutout(crop, background), background is None)
+        cutout = self._cutout(crop, background)
+        return cutout.image(self._threads(cutout, self._job.first_bytes))
 
     def save_cutout(
         self, path: masks.PathLike, *, crop: bool = False, background: pictures.Colour | None = None
@@ -130,20 +130,19 @@ class Selection:
         """Write `cutout` to a file. A PNG is written strip by strip, and needs no whole picture."""
         kinds = masks.PICTURES if background is not None else masks.CLEAR_PICTURES
         suffix = masks.check_target(path, kinds, self._job.prepared.source.path)
-        frame, parts = self._cutout(crop, background)
+        cutout, needed = self._cutout(crop, background), self._job.first_bytes
         if suffix != ".png":
-            needed = self._job.first_bytes + _ENCODING_BYTES[suffix == ".webp"] * frame.area
+            needed += _ENCODING_BYTES[suffix == ".webp"] * cutout.frame.area
             if needed > (self.plan.max_memory or needed):
                 raise BudgetError(
                     f"a {suffix} of that size needs {format_bytes(needed)}, "
                     "which is past the budget: write a .png, or crop it.",
                     needed,
                 )
-            masks.write_picture(path, joined(frame, parts, background is None))
+            masks.write_picture(path, cutout.image(self._threads(cutout, needed)))
             return
-        bands = 4 if background is None else 3
         with replacing(path) as file:
-            write_colour_png(file, (*frame.shape, bands), (rgba[..., :bands] for _, rgba in parts))
+            cutout.write_png(file, self._threads(cutout, needed))
 
     def overlay(
         self,
@@ -193,14 +192,19 @@ class Selection:
                 np.minimum(alpha[rows], opacity(own)[:, columns], out=alpha[rows])
         return Sketch(alpha, frame)
 
-    def _cutout(
-        self, crop: bool, background: pictures.Colour | None
-    ) -> tuple[Frame, Iterator[tuple[slice, Array]]]:
+    def _cutout(self, crop: bool, background: pictures.Colour | None) -> Cutout:
         picture, alpha = self._job.picture, self._soft()
         frame = alpha.extent() if crop else self._whole
         if not frame:
             raise OptionError("nothing is selected, so there is nothing to crop to: add a tap.")
-        return frame, cutout_strips(picture, alpha, frame, ground_for(background, picture, alpha))
+        return Cutout(picture, alpha, frame, ground_for(background, picture, alpha))
+
+    def _threads(self, cutout: Cutout, planned_bytes: int) -> int:
+        """The plan has room for one. The others take what it leaves of the budget."""
+        recipe, free = self._job.recipe, machine.free_bytes()
+        room = min(self.plan.max_memory - planned_bytes, free) if self.plan.max_memory else free
+        each = cutout.thread_bytes + recipe.header.reading_bytes
+        return min(1 + max(room, 0) // each, recipe.workers)
 
 
 def first_selection(
