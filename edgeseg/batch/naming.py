@@ -7,11 +7,11 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from edgeseg.batch import overlays
 from edgeseg.batch.origin import checksum
 from edgeseg.errors import ImageError, OptionError
 from edgeseg.output import files
 from edgeseg.saving import identity
+lazy from edgeseg.batch import overlays
 
 PathLike = str | os.PathLike[str]
 _PICTURE = re.compile(

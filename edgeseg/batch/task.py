@@ -11,8 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from edgeseg.batch import exports, overlays
-from edgeseg.batch.budget import SharedBudget
+from edgeseg.batch import exports
 from edgeseg.batch.naming import Paths
 from edgeseg.batch.origin import origin_of
 from edgeseg.errors import ImageError, OptionError
@@ -26,6 +25,8 @@ from edgeseg.source import source_of
 from edgeseg.source.files import FileSource
 from edgeseg.source.mask import Mask
 from edgeseg.version import VERSION
+lazy from edgeseg.batch import overlays
+lazy from edgeseg.batch.budget import SharedBudget
 
 
 @dataclass(frozen=True, eq=False)

@@ -47,7 +47,7 @@ def _connected_rings() -> Array:
     members = (np.arange(256)[:, None] >> np.arange(8) & 1).astype(bool)
     reached = members & (members.cumsum(axis=1) == 1)
     for _ in ring:
-        reached = members & (reached[:, None] & touching).any(axis=2)
+        reached = members & (reached @ touching)
     return (members.sum(axis=1) * (reached == members).all(axis=1)).astype(np.uint8)
 
 

@@ -17,7 +17,7 @@ from edgeseg.native.casts import narrow, signed, single, unsigned
 from edgeseg.refinement.band import COLUMN, ROW, Step
 
 _NOISE = 200  # a squared distance between colours that tells nothing
-_AT_ONCE = 136  # cells. The table fits the first cache, and its rows fall in different sets of it.
+_AT_ONCE = 136  # cells: few enough for the first cache, and no power of two, which would clash
 # Rows of the table.
 _LAST, _COARSE = 0, 9  # the 3×3 labels round the cell in each grid, and later their votes
 _OWN, _RIVAL = 18, 19
@@ -33,6 +33,7 @@ _LATER_STEPS = 0.9, 1.1, 0.5, 0.5, 5e-5
 _LAST_STEP = 1.1, 0.0, 1.5, 0.43, 3e-5  # the coarse map costs time, and says little here
 _BY_COLOUR = 0.3, 0.35, 1.5, 0.45, 3e-5  # where the coarse cells are only a few pixels
 Triple = tuple[float, float, float]
+Three = tuple[int, int, int]
 
 
 class Shapes(NamedTuple):
@@ -87,32 +88,26 @@ def weigh(
             _copy_coarse(shapes.coarse, down, across, cells, table)
         _copy_sides(colours.sides[start:], len(cells), table)
         _find_rivals(len(cells), table)
-        _count_votes(_OWN if shapes.coarse_weight else _COARSE, len(cells), table)
+        _count_votes(18 if shapes.coarse_weight else 9, len(cells), table)
         for child in range(children):
-            own, first = table[_CHILD], start * children + child
+            row, first = table[_CHILD], start * children + child
             for index in range(len(cells)):
-                own[index] = colours.of_nodes[unsigned(first + index * children)]
+                row[index] = colours.of_nodes[unsigned(first + index * children)]
             lower, later = (2 * (child >> 1) - 1) * last, (2 * (child & 1) - 1) * last
             _choose(shapes, (lower, later), (down, across), len(cells), table)
             for index in range(len(cells)):
-                prior[unsigned(first + index * children)] = own[index]
+                prior[unsigned(first + index * children)] = row[index]
 
 
 @helper
-def _copy_nine(
-    grid: I32x2,
-    ys: tuple[int, int, int],
-    xs: tuple[int, int, int],
-    table: I32x2,
-    at: tuple[int, int],
-) -> None:
+def _copy_nine(grid: I32x2, ys: Three, xs: Three, table: I32x2, at: tuple[int, int]) -> None:
     for y in range(3):
         for x in range(3):
             table[at[0] + 3 * y + x, at[1]] = grid[ys[y], xs[x]]
 
 
 @helper
-def _three_round(at: int, size: int, pitch: int) -> tuple[int, int, int]:
+def _three_round(at: int, size: int, pitch: int) -> Three:
     before, after = max(at - 1, 0), min(at + 1, size - 1)
     return unsigned(before * pitch), unsigned(at * pitch), unsigned(after * pitch)
 
@@ -122,9 +117,8 @@ def _copy_last(labels: LabelMap, cell: int, cells: I32x2, table: I32x2) -> None:
     rows, columns = -(-labels.shape[0] // cell), -(-labels.shape[1] // cell)
     for index in range(len(cells)):
         ys = _three_round(cells[index, ROW], rows, cell)
-        _copy_nine(
-            labels, ys, _three_round(cells[index, COLUMN], columns, 1), table, (_LAST, index)
-        )
+        xs = _three_round(cells[index, COLUMN], columns, 1)
+        _copy_nine(labels, ys, xs, table, (_LAST, index))
 
 
 @helper

@@ -1,7 +1,6 @@
 """The cascade, led by the edge networks."""
 
 import math
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -17,7 +16,6 @@ lazy from edgeseg.refinement.tiles import cells_of
 _SIDES_OF_OUTLINE = 12  # a photo's boundaries, with their junctions, in lengths of its side
 
 
-@dataclass(frozen=True)
 class Learned(Cascade):
     """The networks draw the segments, and the propagator follows that drawing.
 

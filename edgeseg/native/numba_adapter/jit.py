@@ -3,11 +3,13 @@
 import functools
 import logging
 import pickle
+import types
 from collections.abc import Callable
 from typing import Any
 
 import numba
-from numba.core import caching, compiler, registry, serialize
+from numba.core import caching, codegen, compiler, registry, serialize
+from numba.core.compiler_lock import global_compiler_lock
 from numba.extending import register_jitable
 
 from edgeseg.errors import EdgesegError
@@ -69,9 +71,25 @@ def _dispatcher(kernel: Definition, cache: Any, **options: bool) -> Any:
     jit = numba.njit(nogil=True, fastmath=kernel.fastmath, **OPTIONS, **options)
     dispatcher = jit(kernel.function)
     dispatcher._cache = cache
-    dispatcher.compile(numba_type(kernel.returns)(*map(numba_type, kernel.arguments.values())))
+    signature = numba_type(kernel.returns)(*map(numba_type, kernel.arguments.values()))
+    with global_compiler_lock:
+        generator = registry.cpu_target.target_context.codegen()
+        generator._library_class = _Library
+        try:
+            dispatcher.compile(signature)
+        finally:
+            del generator._library_class
     dispatcher.disable_compile()
     return dispatcher
+
+
+class _Library(codegen.JITCodeLibrary):
+    """numba makes an optimiser even for a function that is only declared, and never frees one."""
+
+    def _optimize_functions(self, module: Any) -> None:
+        module.data_layout = self._codegen._data_layout
+        defined = [function for function in module.functions if not function.is_declaration]
+        super()._optimize_functions(types.SimpleNamespace(functions=defined))
 
 
 class _Cache(caching.NullCache):
