@@ -13,7 +13,7 @@ import numpy as np
 from edgeseg.cost import Cost, Shape
 from edgeseg.native import helper, kernel
 from edgeseg.native.arrays import I64, U32, Array, ConstU8, I64x2, I64x3, U8x2
-from edgeseg.native.casts import signed, unsigned
+from edgeseg.native.casts import narrow, signed, unsigned
 from edgeseg.native.threads import run_all
 from edgeseg.source.header import Header, Picture
 from edgeseg.source.mask import Mask, is_inside
@@ -162,7 +162,7 @@ def _add_block(block: Array, top: int, heights: Shape, totals: Array) -> None:
 
 
 def _cells(size: int, cells: int, start: int, stop: int, flipped: bool, stride: int) -> Array:
-    """The cells that pixels start..stop of an axis fall in, counting pixels in memory order."""
+    """The cells that pixels start..stop of an axis fall in. Both are in memory order."""
     table = np.empty((-(-stop * cells // size) - start * cells // size, 5), np.int64)
     _fill_cells(size, cells, start, stop, flipped, stride, table)
     return table
@@ -180,7 +180,8 @@ def _fill_cells(
 ) -> None:
     length = (stop - start) * cells
     for row in range(len(table)):
-        cell = start * cells // size + row
+        place = len(table) - 1 - row if flipped else row
+        cell = start * cells // size + place
         low, high = (
             max(cell * size - start * cells, 0),
             min((cell + 1) * size - start * cells, length),
@@ -188,7 +189,7 @@ def _fill_cells(
         if flipped:
             low, high = length - high, length - low
         first, last = low // cells, (high - 1) // cells
-        table[row, _OFFSET], table[row, _FIRST], table[row, _LAST] = row * stride, first, last
+        table[row, _OFFSET], table[row, _FIRST], table[row, _LAST] = place * stride, first, last
         table[row, _FIRST_TRIM] = low - first * cells
         table[row, _LAST_TRIM] = (last + 1) * cells - high
 
@@ -316,4 +317,4 @@ def _round_means(totals: I64x2, areas: I64x2, rgb: U8x2) -> None:
 @helper
 def _rounded(total: int, area: int) -> int:
     """Exact, as the added half is far more than a float's error, and quicker than dividing."""
-    return np.int32((total + (area >> 1) + 0.5) * (1 / area if area else 0.0))  # type: ignore[return-value]
+    return narrow((total + (area >> 1) + 0.5) * (1 / area if area else 0.0))

@@ -30,6 +30,15 @@ def test_is_the_exact_area_mean_inside_the_mask(image, data):
     assert np.array_equal(found * (areas > 0), expected)
 
 
+@given(pictures(40), st.data(), st.booleans(), st.sampled_from([1, -1]), st.sampled_from([1, -1]))
+def test_a_turned_or_mirrored_view_gives_the_same_means(image, data, swap, down, across):
+    view = (image.swapaxes(0, 1) if swap else image)[::down, ::across]
+    working = tuple(data.draw(st.integers(1, side)) for side in view.shape[:2])
+    area = view.shape[0] * view.shape[1]
+    found = downsample(source_of(view).open(), [working])[0].pixels.read(slice(None))
+    assert np.array_equal(found, (area_sums(view, working) + area // 2) // area)
+
+
 def test_fine_stripes_do_not_alias():
     stripes = np.zeros((100, 1000), np.uint8)
     stripes[:, ::2] = 200
