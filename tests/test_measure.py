@@ -219,7 +219,7 @@ def test_no_limit():
     command = [sys.executable, "-m", "pytest", "--strict-markers", "-q"]
     report = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True).stdout
     assert "3 failed, 1 passed" in report, report
-    assert "FAILED test_user.py::test_first_call_fits" not in report
+    assert "test_first_call_fits" not in report
     assert "over the ceiling of 10.0 MB" in report
     assert "test_user.py:14 in test_labels_do_not_fit" in report
     assert "test_user.py:18 in test_careless_copy" in report

@@ -68,4 +68,5 @@ def save(result: Segmentation, path: Path, origin: str = "") -> None:
 def write_marked(picture: Image.Image, path: Path, origin: str = "") -> None:
     """With the mark by which a later run knows that it may replace the file."""
     (text := PngInfo()).add_text("comment", comment := _MARK + origin)
-    write_picture(path, picture, comment=comment, pnginfo=text)  # each format takes its own
+    # Each format takes its own settings, and ignores the other's.
+    write_picture(path, picture, quality=90, comment=comment, pnginfo=text)

@@ -33,7 +33,7 @@ def check_target(path: PathLike, suffixes: tuple[str, ...], *inputs: PathLike | 
 def write_picture(path: PathLike, image: Image.Image, **options: Any) -> None:
     """In the format that the name asks for, whole or not at all. `options` are Pillow's."""
     kind = _FORMATS[Path(path).suffix.lower()]
-    options |= {"compress_level": 1} if kind == "PNG" else {"quality": 92}
+    options = ({"compress_level": 1} if kind == "PNG" else {"quality": 92}) | options
     if max(image.size) > _LONGEST_SIDES.get(kind, math.inf):
         raise OptionError(f"a {kind} file cannot be {max(image.size):,} pixels long: write a .png.")
     with replacing(path) as file:
